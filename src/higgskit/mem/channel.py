@@ -8,7 +8,8 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 
 from higgskit.errors import InputError
-from higgskit.mem.integrator import Integrand, integrate
+from higgskit.mem.integrator import integrate
+from higgskit.mem.sampler import Integrand
 
 # The values of each parameter. Arrays over a grid have its axes in this order.
 Grid = dict[str, np.ndarray]

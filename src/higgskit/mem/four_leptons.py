@@ -18,7 +18,7 @@ from higgskit.generator.integrand import FINAL_STATES, Integrand, Part, Scale
 from higgskit.kinematics import phase_space
 from higgskit.kinematics.frames import to_rest_frame
 from higgskit.kinematics.maps import Propagator
-from higgskit.mem import integrator
+from higgskit.mem import sampler
 from higgskit.mem.channel import Channel, Grid, Observed, per_part, shape_of
 from higgskit.mem.lepton_map import LeptonMap
 from higgskit.mem.recoil import Recoil, direction, measure, moving, polar
@@ -153,7 +153,7 @@ class FourLeptons(Channel):
             status[chosen[~passed]] = Status.FAILED_SELECTION
         return Observed(rows.reshape(-1, 20), status)
 
-    def integrand(self, rows: np.ndarray, grid: Grid) -> integrator.Integrand:
+    def integrand(self, rows: np.ndarray, grid: Grid) -> sampler.Integrand:
         flavours, pt, eta, phi, errors = rows.reshape(-1, 5, 4).transpose(1, 2, 0)
         true, widths = np.moveaxis(self._by_flavour("likely", flavours, pt, eta), -1, 0)
         has_errors, unit = errors > 0, direction(eta, phi, axis=1)
@@ -197,7 +197,7 @@ class FourLeptons(Channel):
             2 ** max(14 - count.bit_length(), 7),
         )
         layout = space.dimensions, shape_of(grid), active
-        return integrator.Integrand(sums, *layout, first=8, batch=batch)
+        return sampler.Integrand(sums, *layout, first=8, batch=batch)
 
     def _squared(self, momenta: np.ndarray, same_flavour: np.ndarray) -> np.ndarray:
         """π(q) Σ f f |M|² / ŝ, in whole lanes; 0 beyond the beams."""
@@ -238,7 +238,7 @@ class FourLeptons(Channel):
     def _parts(self) -> list[Part]:
         return [part for state in FINAL_STATES for part in self._theory.parts(state)]
 
-    def accepted(self, grid: Grid) -> integrator.Integrand:
+    def accepted(self, grid: Grid) -> sampler.Integrand:
         masses = list(grid.get("mass", [None]))
 
         def values(number: int, u: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ import numpy as np
 from higgskit.errors import InputError
 from higgskit.events.status import Status
 from higgskit.mem.channel import Channel, Grid, Observed, per_part, shape_of
-from higgskit.mem.integrator import Integrand
+from higgskit.mem.sampler import Integrand
 from higgskit.mem.transfer import Transfer, usable
 from higgskit.mem.unweighting import simulated
 

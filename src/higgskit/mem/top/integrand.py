@@ -85,11 +85,7 @@ class EventIntegrand:
             for function in (process.b_jet, process.light_jet)
             for jet in self._jets
         ]
-        self._values = empty_lanes(len(tables), jet_tables.NODES, self._scales)
-        self._values[..., self._scales :] = 0.0
-        self._values[..., : self._scales] = [table.values for table in tables]
-        first, last = np.sqrt([(table.lowest, table.highest) for table in tables]).T
-        self._ranges = np.column_stack([first, (jet_tables.NODES - 1) / (last - first)])
+        self._responses = jet_tables.Responses.of(tables)
 
         tags = process.tagging.probability(self._jets[ASSIGNMENTS, LABEL])
         self.factors = HADRONIC_DECAYS * recoil.measure(6, process.theory.sqrts) * tags
@@ -122,30 +118,19 @@ class EventIntegrand:
 
     def sums(self, part: int, u: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Over the points of `u` (dimension, replica, point), as (replica, mass, scale)."""
-        sums = [
-            self._outer_products(part, by_mass, jet_pt, u.shape[1])
-            for by_mass, jet_pt in self._points(part, u, weights.ravel())
-        ]
-        return self.factors[part] * np.concatenate(sums, axis=1)
+        tables, groups = self._responses._replace(chosen=_TABLES[part]), []
+        for by_mass, jet_pt in self._points(part, u, weights.ravel()):
+            groups.append(np.zeros((u.shape[1], len(by_mass), tables.values.shape[1])))
+            jet_tables.add_outer_products(by_mass, jet_pt, tables, groups[-1])
+        return self.factors[part] * np.concatenate(groups, axis=1)[..., : self._scales]
 
     def squares(self, part: int, u: np.ndarray, emphasis: np.ndarray) -> np.ndarray:
         """Σ emphasis × value² of each point, without spelling out its grid."""
-        size, total = u.shape[1], np.zeros(u.shape[1])
-        rows = emphasis.reshape(len(self._groups), -1, self._scales)
+        tables, total = self._responses._replace(chosen=_TABLES[part]), np.zeros(u.shape[1])
+        rows = self.factors[part] ** 2 * emphasis.reshape(len(self._groups), -1, self._scales)
         for own, (by_mass, jet_pt) in zip(rows, self._points(part, u, 1.0), strict=True):
-            by_scale = self._outer_products(part, np.ones((1, size)), jet_pt, size)[:, 0]
-            weighted = np.einsum("ms,mp->sp", own, np.square(by_mass[:, :size]))
-            total += np.einsum("sp,ps->p", weighted, np.square(by_scale))
-        return self.factors[part] ** 2 * total
-
-    def _outer_products(
-        self, part: int, by_mass: np.ndarray, jet_pt: np.ndarray, replicas: int
-    ) -> np.ndarray:
-        padded = self._values.shape[2]
-        tables = (self._values, self._ranges, _TABLES[part], jet_tables.scratch(padded))
-        sums = np.zeros((replicas, len(by_mass), padded))
-        jet_tables.add_outer_products(by_mass, jet_pt, *tables, sums)
-        return sums[..., : self._scales]
+            jet_tables.add_squares(by_mass, jet_pt, tables, own, total)
+        return total
 
     def _points(
         self, part: int, u: np.ndarray, weights: np.ndarray | float

@@ -4,12 +4,13 @@ A point's weight on the grid is then the outer product of two vectors: one over 
 the matrix element, and one over the scales, from four rows of these tables.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from higgskit.compute.jit import lean_kernel
-from higgskit.compute.lanes import LANES, load, store
+from higgskit.compute.jit import formula, lean_kernel
+from higgskit.compute.lanes import LANES, empty_lanes, load, load_across, sqrt, store, where
 from higgskit.mem.transfer import Transfer
 
 NODES = 256  # at even steps of √pT
@@ -17,7 +18,7 @@ NODES = 256  # at even steps of √pT
 # A table ends where the function has fallen by this factor, or ten times away from its peak.
 _NEGLIGIBLE, _REACH = 1e-8, np.log(10.0)
 _SURVEY = np.linspace(-1, 1, 97)
-_BLOCK = 128
+_BLOCK = 64
 
 
 class JetTable(NamedTuple):
@@ -53,46 +54,67 @@ def _moments(x: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
     return mean, np.sqrt(weights @ np.square(x - mean) / weights.sum())
 
 
-def scratch(scales: int) -> np.ndarray:
-    return np.empty((_BLOCK, scales))
+class Responses(NamedTuple):
+    """The tables of an assignment's four jets, with room for a block of points."""
+
+    values: np.ndarray  # (node, scale): one table after another, and then two rows of 0
+    ranges: np.ndarray  # each table's first √pT, and its nodes per unit
+    chosen: np.ndarray  # each jet's table
+    places: np.ndarray  # (jet, point)
+    by_scale: np.ndarray  # (point, scale)
+
+    @staticmethod
+    def of(tables: Sequence[JetTable]) -> "Responses":
+        scales = tables[0].values.shape[1]
+        values = empty_lanes(len(tables) * NODES + 2, scales)
+        values[:] = 0.0
+        values[:-2, :scales] = np.concatenate([table.values for table in tables])
+        first, last = np.sqrt([(table.lowest, table.highest) for table in tables]).T
+        ranges = np.column_stack([first, (NODES - 1) / (last - first)])
+        room = empty_lanes(4, _BLOCK), empty_lanes(_BLOCK, scales)
+        return Responses(values, ranges, np.arange(4), *room)
+
+
+@formula
+def _between(values: np.ndarray, place: float, scale: int) -> float:
+    row = int(place)
+    below = load(values, (row, scale))
+    return below + (place - row) * (load(values, (row + 1, scale)) - below)
+
+
+@formula
+def _look_up(tables: Responses, jet_pt: np.ndarray, start: int, count: int) -> None:
+    """Π W(jet) of `count` points from `start` on, into `tables.by_scale`."""
+    values, places = tables.values, tables.places
+    for jet in range(4):
+        table = tables.chosen[jet]
+        for point in range(0, count, LANES):
+            root = sqrt(load(jet_pt, (jet, start + point)))
+            node = (root - tables.ranges[table, 0]) * tables.ranges[table, 1]
+            inside = (node >= 0.0) & (node < NODES - 1.0)
+            store(places, (jet, point), where(inside, node + table * NODES, len(values) - 2.0))
+    for point in range(count):
+        a, b, c, d = places[0, point], places[1, point], places[2, point], places[3, point]
+        for scale in range(0, values.shape[1], LANES):
+            b_quarks = _between(values, a, scale) * _between(values, b, scale)
+            light = _between(values, c, scale) * _between(values, d, scale)
+            store(tables.by_scale, (point, scale), b_quarks * light)
 
 
 @lean_kernel
 def add_outer_products(
-    by_mass: np.ndarray,
-    jet_pt: np.ndarray,
-    tables: np.ndarray,
-    ranges: np.ndarray,
-    chosen: np.ndarray,
-    by_scale: np.ndarray,
-    sums: np.ndarray,
+    by_mass: np.ndarray, jet_pt: np.ndarray, tables: Responses, sums: np.ndarray
 ) -> None:
     """Add Σ by_mass[mass, point] Π W(jet)[scale] to `sums[replica, mass, scale]`.
 
-    `chosen` names each jet's table, and `ranges` holds a table's first √pT and its nodes per unit.
-    The scales are padded to whole lanes, and the points lie one replica after another.
+    The points lie one replica after another, each in whole lanes.
     """
     replicas, masses, scales = sums.shape
     size = jet_pt.shape[1] // replicas
     for replica in range(replicas):
         for start in range(replica * size, (replica + 1) * size, _BLOCK):
             count = min(_BLOCK, (replica + 1) * size - start)
-            for point in range(count):
-                for jet in range(4):
-                    table = chosen[jet]
-                    place = (np.sqrt(jet_pt[jet, start + point]) - ranges[table, 0]) * ranges[
-                        table, 1
-                    ]
-                    inside = 0.0 <= place < NODES - 1
-                    node = np.uint32(place if inside else 0.0)
-                    up = place - node if inside else 0.0
-                    down = 1.0 - up if inside else 0.0
-                    for scale in range(0, scales, LANES):
-                        value = down * load(tables, (table, node, scale))
-                        value += up * load(tables, (table, node + 1, scale))
-                        if jet:
-                            value *= load(by_scale, (point, scale))
-                        store(by_scale, (point, scale), value)
+            _look_up(tables, jet_pt, start, count)
             # Four masses at a time, so that each row of `by_scale` is fetched once for them.
             for mass in range(0, masses, 4):
                 second, third = min(mass + 1, masses - 1), min(mass + 2, masses - 1)
@@ -101,10 +123,33 @@ def add_outer_products(
                     a, b = load(sums, (replica, mass, scale)), load(sums, (replica, second, scale))
                     c, d = load(sums, (replica, third, scale)), load(sums, (replica, fourth, scale))
                     for point in range(count):
-                        row = load(by_scale, (point, scale))
-                        a += by_mass[mass, start + point] * row
-                        b += by_mass[second, start + point] * row
-                        c += by_mass[third, start + point] * row
-                        d += by_mass[fourth, start + point] * row
+                        row, at = load(tables.by_scale, (point, scale)), np.uint64(start + point)
+                        a += by_mass[mass, at] * row
+                        b += by_mass[second, at] * row
+                        c += by_mass[third, at] * row
+                        d += by_mass[fourth, at] * row
                     for index, value in ((mass, a), (second, b), (third, c), (fourth, d)):
                         store(sums, (replica, index, scale), value)
+
+
+@lean_kernel
+def add_squares(
+    by_mass: np.ndarray,
+    jet_pt: np.ndarray,
+    tables: Responses,
+    emphasis: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Add Σ emphasis[mass, scale] (by_mass[mass, point] Π W(jet)[scale])² to `out[point]`."""
+    for start in range(0, len(out), _BLOCK):
+        count = min(_BLOCK, len(out) - start)
+        _look_up(tables, jet_pt, start, count)
+        for point in range(0, count, LANES):
+            total = load(out, (start + point,))
+            for scale in range(emphasis.shape[1]):
+                response, inner = load_across(tables.by_scale, (point, scale)), total - total
+                for mass in range(len(emphasis)):
+                    value = load(by_mass, (mass, start + point))
+                    inner += emphasis[mass, scale] * value * value
+                total += inner * response * response
+            store(out, (start + point,), total)

@@ -11,8 +11,8 @@ from scipy.special import ndtri
 from higgskit.amplitudes import top_pair
 from higgskit.errors import InputError
 from higgskit.mem.channel import Channel, Grid, Observed, per_part, shape_of
-from higgskit.mem.integrator import Integrand
 from higgskit.mem.recoil import Recoil, polar
+from higgskit.mem.sampler import Integrand
 from higgskit.mem.shapes import DoubleGaussian, Gaussian
 from higgskit.mem.top import integrand, theory
 from higgskit.mem.top.events import JETS, Tagging, TopCuts, TopEvents
