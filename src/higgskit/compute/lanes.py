@@ -35,6 +35,7 @@ BLOCK = 64
 
 _CACHE_LINE = 64
 _SMALL = 1024
+_SINGLE = ir.VectorType(ir.FloatType(), LANES)
 
 
 @functools.lru_cache(maxsize=256)
@@ -76,6 +77,16 @@ def worker() -> int:
 
 def sqrt(x: Any) -> Any:
     return np.sqrt(x)
+
+
+def rough_ratio(a: Any, b: Any) -> Any:
+    """a / b in single precision, which is faster: for choosing where to sample."""
+    return np.divide(a, b, dtype=np.float32).astype(float)
+
+
+def rough_sqrt(x: Any) -> Any:
+    """As `rough_ratio`."""
+    return np.sqrt(x, dtype=np.float32).astype(float)
 
 
 def absolute(x: Any) -> Any:
@@ -123,8 +134,8 @@ def _llvm_function(name: str) -> Callable[..., ir.Value]:
     return lowering
 
 
-def _same_if_real(kind: types.Type) -> types.Type | None:
-    return real_lanes if kind == real_lanes else None
+def _same_if_real(*kinds: types.Type) -> types.Type | None:
+    return real_lanes if set(kinds) == {real_lanes} else None
 
 
 def _where_type(condition: types.Type, *choices: types.Type) -> types.Type | None:
@@ -153,6 +164,18 @@ def _address(context: Any, builder: ir.IRBuilder, sig: Any, values: Any) -> ir.V
 
 define(sqrt, _same_if_real, (Lanes,))(_llvm_function("llvm.sqrt"))
 define(absolute, _same_if_real, (Lanes,))(_llvm_function("llvm.fabs"))
+
+
+@define(rough_ratio, _same_if_real, (Lanes, Lanes))
+def _rough_ratio(context: Any, builder: ir.IRBuilder, sig: Any, values: Any) -> ir.Value:
+    return builder.fpext(builder.fdiv(*(builder.fptrunc(v, _SINGLE) for v in values)), VECTOR)
+
+
+@define(rough_sqrt, _same_if_real, (Lanes,))
+def _rough_sqrt(context: Any, builder: ir.IRBuilder, sig: Any, values: Any) -> ir.Value:
+    kind = ir.FunctionType(_SINGLE, [_SINGLE])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{LANES}f32")
+    return builder.fpext(builder.call(function, [builder.fptrunc(values[0], _SINGLE)]), VECTOR)
 
 
 @define(where, _where_type, (Mask, types.Any, types.Any))

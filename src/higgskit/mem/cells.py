@@ -59,7 +59,7 @@ class Cells:
         largest = excess.max(axis=1, keepdims=True)
         urgent = excess > np.maximum(0.5 * largest, 1)
         gain = cells["variance"] * urgent[:, np.newaxis] / np.maximum(counts, 1)[..., np.newaxis]
-        leading = (gain > 0.3 * gain.max(axis=1, keepdims=True)).any(axis=2)
+        leading = (gain > 0.6 * gain.max(axis=1, keepdims=True)).any(axis=2)
         lagging = counts * _LARGEST_LAG <= counts.max(axis=1, keepdims=True)
         affordable = REPLICAS * counts.sum(axis=1, keepdims=True) < most_points
         wanted = (leading | lagging) & cells["active"] & (largest > 1) & affordable

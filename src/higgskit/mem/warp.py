@@ -15,6 +15,7 @@ _BINS = 32
 # The share of the points that stay where they were, lest a chance gap starve a region.
 _KEPT = 0.25
 _STEPS = np.linspace(0, 1, _BINS + 1)
+_WITH_ENDS = np.r_[0, :_BINS, _BINS - 1]  # the bins, the outer ones twice
 _COARSE = 8  # bins, when the axis to halve is chosen
 
 
@@ -27,9 +28,9 @@ class Warp(NamedTuple):
     @staticmethod
     def through(edges: np.ndarray) -> "Warp":
         """Close to the map that takes even steps to these edges, and on to the same box."""
-        around = np.pad(np.diff(edges), ((0, 0), (1, 1)), mode="edge")
+        around = np.diff(edges)[:, _WITH_ENDS]
         slopes = np.sqrt(around[:, 1:] * around[:, :-1])
-        rise = np.pad((slopes[:, 1:] + slopes[:, :-1]).cumsum(axis=1), ((0, 0), (1, 0)))
+        rise = _running(slopes[:, 1:] + slopes[:, :-1])
         scale = (edges[:, -1:] - edges[:, :1]) / rise[:, -1:]
         return Warp(edges[:, :1] + scale * rise, 2 * _BINS * scale * slopes)
 
@@ -48,11 +49,10 @@ class Warp(NamedTuple):
             return self
         bins = (u * _BINS).astype(int)
         wanted = np.sqrt([np.bincount(axis, squares, _BINS) for axis in bins])
-        around = np.pad(wanted, ((0, 0), (1, 1)), mode="edge")
+        around = wanted[:, _WITH_ENDS]
         wanted = 2 * wanted + around[:, 2:] + around[:, :-2]
         shares = (1 - _KEPT) * wanted / wanted.sum(axis=1, keepdims=True) + _KEPT / _BINS
-        reached = np.pad(shares.cumsum(axis=1), ((0, 0), (1, 0)))
-        pairs = zip(reached, self.edges, strict=True)
+        pairs = zip(_running(shares), self.edges, strict=True)
         return Warp.through(np.array([np.interp(_STEPS, *pair) for pair in pairs]))
 
     def halves(self, u: np.ndarray, squares: np.ndarray) -> Iterator["Warp"]:
@@ -64,6 +64,11 @@ class Warp(NamedTuple):
             own = u[:, inside]
             own[axis] = 2 * own[axis] - side
             yield Warp.through(edges).adapted(own, squares[inside])
+
+
+def _running(steps: np.ndarray) -> np.ndarray:
+    """The sums along each row, from 0 on."""
+    return np.concatenate([np.zeros_like(steps[:, :1]), steps.cumsum(axis=1)], axis=1)
 
 
 def is_informative(squares: np.ndarray) -> bool:

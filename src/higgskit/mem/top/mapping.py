@@ -20,7 +20,16 @@ from higgskit.amplitudes.top_pair import (
     load_vector,
 )
 from higgskit.compute.jit import formula, lean_kernel
-from higgskit.compute.lanes import LANES, absolute, load, sqrt, store, where
+from higgskit.compute.lanes import (
+    LANES,
+    absolute,
+    load,
+    rough_ratio,
+    rough_sqrt,
+    sqrt,
+    store,
+    where,
+)
 from higgskit.kinematics.vectors import FourVector, choose, dot, store_vector
 from higgskit.mem.maps import (
     Poles,
@@ -84,6 +93,12 @@ def _along(ellipse: Ellipse, t: float) -> tuple[float, float, float]:
 
 
 @formula
+def _rough_area(distance: float) -> float:
+    """Under the top's propagator, from its pole on. Divisions bound the time of the arcs."""
+    return rough_ratio(distance, 0.7 + rough_sqrt(0.49 + distance * distance))
+
+
+@formula
 def _draw_on(
     ellipse: Ellipse, u: float, peaks: Peaks, scratch: np.ndarray
 ) -> tuple[float, float, float]:
@@ -95,7 +110,7 @@ def _draw_on(
         for place, sign in ((node, 1.0), (last - node, -1.0)):
             distance = middle + sign * ellipse.tilt * pt * pz
             store(scratch, (_DISTANCE, place, 0), distance)
-            store(scratch, (_AREA, place, 0), bell_inverse(distance))
+            store(scratch, (_AREA, place, 0), _rough_area(distance))
             store(scratch, (_PT, place, 0), pt)
             store(scratch, (_SHARE, place, 0), pz)
 
@@ -107,10 +122,10 @@ def _draw_on(
         step = load(scratch, (_PT, arc + 1, 0)) - pt
         area = load(scratch, (_AREA, arc + 1, 0)) - load(scratch, (_AREA, arc, 0))
         pz = load(scratch, (_SHARE, arc, 0)) + load(scratch, (_SHARE, arc + 1, 0))
-        pull = pt + step * clipped(-start / rise, 0.0, 1.0) - peaks.leptonic
+        pull = pt + step * clipped(rough_ratio(-start, rise), 0.0, 1.0) - peaks.leptonic
         response = 1.0 + pull * pull * (0.125 / peaks.leptonic_width**2)
-        share = absolute(step) * (absolute(area) + 1e-13)
-        share /= (absolute(rise) + 1e-9) * (pz + 1e-9) * response * response * response
+        divisor = (absolute(rise) + 1e-9) * (pz + 1e-9) * response * response * response
+        share = rough_ratio(absolute(step) * (absolute(area) + 1e-7), divisor)
         share = where(share > 0.0, share, 0.0)
         store(scratch, (_SHARE, arc, 0), share)
         total += share
