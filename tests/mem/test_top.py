@@ -90,8 +90,7 @@ def test_the_points_adapt_to_the_very_integrand_that_is_summed(masses):
     integrand = TAGGED.integrand(TAGGED.observe(TAGGED.simulate(1, seed=4)).rows, grid)
     rng, part = np.random.default_rng(1), np.flatnonzero(integrand.active)[:1]
     u, emphasis = rng.random((integrand.dimensions, 64)), rng.random(3 * masses)
-    copies = np.repeat(u[:, None, :, None], 8, axis=3), np.full((1, 64, 8), 1 / 8)
-    values = integrand.sums([0], part, *copies).reshape(64, -1)
+    values = integrand.sums([0], part, u[:, None, :, None], np.ones((1, 64, 1))).reshape(64, -1)
     assert values.any()
     expected = np.square(values) @ emphasis
     assert integrand.squares(0, part[0], u, emphasis) == pytest.approx(expected, rel=1e-9, abs=0)

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from higgskit.compute.lanes import LANES, empty_lanes
+from higgskit.compute.lanes import LANES
 from higgskit.mem import recoil
 from higgskit.mem.channel import Grid
 from higgskit.mem.maps import Poles
 from higgskit.mem.top import jet_tables, mapping
 from higgskit.mem.top.events import ERROR, ETA, JETS, LABEL, OBJECTS, PHI, PT
+from higgskit.mem.top.summation import Model, Room, add_points
 
 if TYPE_CHECKING:
     from higgskit.mem.top.process import TopPair
@@ -86,6 +87,7 @@ class EventIntegrand:
             for jet in self._jets
         ]
         self._responses = jet_tables.Responses.of(tables)
+        self._room = Room.of(len(groups[0]), self._scales)
 
         tags = process.tagging.probability(self._jets[ASSIGNMENTS, LABEL])
         self.factors = HADRONIC_DECAYS * recoil.measure(6, process.theory.sqrts) * tags
@@ -118,28 +120,27 @@ class EventIntegrand:
 
     def sums(self, part: int, u: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Over the points of `u` (dimension, replica, point), as (replica, mass, scale)."""
-        tables, groups = self._responses._replace(chosen=_TABLES[part]), []
-        for by_mass, jet_pt in self._points(part, u, weights.ravel()):
-            groups.append(np.zeros((u.shape[1], len(by_mass), tables.values.shape[1])))
-            jet_tables.add_outer_products(by_mass, jet_pt, tables, groups[-1])
-        return self.factors[part] * np.concatenate(groups, axis=1)[..., : self._scales]
+        replicas, masses, scales = u.shape[1], len(self._room.by_mass), self._room.by_scale.shape[1]
+        sums = np.zeros((len(self._groups), replicas, masses, scales))
+        jobs = self._jobs(part, u, weights.ravel() * self.factors[part])
+        for own, job in zip(sums, jobs, strict=True):
+            add_points(*job, self._room, own, np.empty((0, 0)), np.empty(0))
+        return sums.swapaxes(0, 1).reshape(replicas, -1, scales)[..., : self._scales]
 
     def squares(self, part: int, u: np.ndarray, emphasis: np.ndarray) -> np.ndarray:
         """Σ emphasis × value² of each point, without spelling out its grid."""
-        tables, total = self._responses._replace(chosen=_TABLES[part]), np.zeros(u.shape[1])
-        rows = self.factors[part] ** 2 * emphasis.reshape(len(self._groups), -1, self._scales)
-        for own, (by_mass, jet_pt) in zip(rows, self._points(part, u, 1.0), strict=True):
-            jet_tables.add_squares(by_mass, jet_pt, tables, own, total)
+        total, rows = np.zeros(u.shape[1]), emphasis.reshape(len(self._groups), -1, self._scales)
+        for own, job in zip(rows, self._jobs(part, u, self.factors[part]), strict=True):
+            add_points(*job, self._room, np.empty((0, 0, 0)), own, total)
         return total
 
-    def _points(
+    def _jobs(
         self, part: int, u: np.ndarray, weights: np.ndarray | float
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """For each group of masses: all but the jets' response (mass, point), and their true pT."""
-        u = np.ascontiguousarray(u).reshape(len(u), -1)
+    ) -> Iterator[tuple[mapping.Points, mapping.Space, Model]]:
+        """One for each group of masses."""
+        u, theory = np.ascontiguousarray(u).reshape(len(u), -1), self._process.theory
         size, extra = u.shape[1], u[mapping.DIMENSIONS :]
-        given = self._lepton_and_recoil(extra)
-        given[3] *= weights
+        given = self._lepton_and_recoil(extra, weights)
         order = [0, *(1 + ASSIGNMENTS[part])]
         directions = np.repeat(self._directions[order, :, np.newaxis], LANES, axis=2)
         smeared: list[Smeared] = []
@@ -147,27 +148,35 @@ class EventIntegrand:
             directions = np.repeat(directions[..., :1], size, axis=2)
             smeared = self._smear(part, extra[3:], directions)
 
-        momenta, jet_pt = empty_lanes(6, 4, size), empty_lanes(JETS, size)
-        weight, arcs = given[3].copy(), np.empty(mapping.SCRATCH)
+        constants = theory.densities, float(theory.sqrts), theory.couplings
         for poles, reach in self._groups:
-            given[3] = weight
-            layout = (self._peaks[part], self._w_pole, reach, arcs)
-            mapping.map_partons(u, directions, given, *layout, momenta, jet_pt)
-            for index, offsets, width in smeared:
-                true = self._process.jets[index].response.angular_width(jet_pt[index])
-                ratio = np.square(width / true)
-                given[3] *= ratio * np.exp(0.5 * offsets * (1 - ratio))
-            yield self._process.theory.squared(momenta, given[3], poles), jet_pt
+            points = mapping.Points(u, directions, given)
+            space = mapping.Space(self._peaks[part], self._w_pole, reach)
+            if smeared:
+                points = self._with_angular_response(points, space, smeared)
+            yield points, space, Model(*constants, poles, self._responses, _TABLES[part])
 
-    def _lepton_and_recoil(self, u: np.ndarray) -> np.ndarray:
-        """Rows of the lepton's true pT, qx, qy and their weight."""
-        given = np.empty((4, u.shape[1]))
-        given[0], given[3] = self._lepton_table.take((u[0] * _LEPTON_NODES).astype(np.intp), axis=1)
+    def _with_angular_response(
+        self, points: mapping.Points, space: mapping.Space, smeared: list[Smeared]
+    ) -> mapping.Points:
+        """Its width depends on the jets' true pT, which takes a mapping of its own to find."""
+        given, partons = points.given.copy(), mapping.Partons.empty(points.u.shape[1])
+        mapping.map_partons(points, 0, space, partons)
+        for index, offsets, width in smeared:
+            true = self._process.jets[index].response.angular_width(partons.jet_pt[index])
+            ratio = np.square(width / true)
+            given[3] *= ratio * np.exp(0.5 * offsets * (1 - ratio))
+        return points._replace(given=given)
+
+    def _lepton_and_recoil(self, u: np.ndarray, weights: np.ndarray | float) -> np.ndarray:
+        """Rows of the lepton's true pT, qx, qy, and `weights` times theirs."""
+        given, nodes = np.empty((4, u.shape[1])), (u[0] * _LEPTON_NODES).astype(np.intp)
         model, q = self._process.recoil, self._recoil[:, np.newaxis]
         if model.mean:
             q = q + model.resolution * ndtri(u[1:3]) if model.resolution else q
-            given[3] *= model.density(*q)
-        given[1:3] = q if model.mean else 0.0
+            weights = weights * model.density(*q)
+        given[0], given[1:3] = self._lepton_table[0][nodes], q if model.mean else 0.0
+        given[3] = self._lepton_table[1][nodes] * weights
         return given
 
     def _smear(self, part: int, u: np.ndarray, directions: np.ndarray) -> list[Smeared]:

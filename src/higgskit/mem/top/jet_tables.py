@@ -1,16 +1,12 @@
-"""The transfer functions of an event's jets, tabulated in true pT for every energy scale.
-
-A point's weight on the grid is then the outer product of two vectors: one over the masses, from
-the matrix element, and one over the scales, from four rows of these tables.
-"""
+"""The transfer functions of an event's jets, tabulated in true pT for every energy scale."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from higgskit.compute.jit import formula, lean_kernel
-from higgskit.compute.lanes import LANES, empty_lanes, load, load_across, sqrt, store, where
+from higgskit.compute.jit import formula
+from higgskit.compute.lanes import batches, empty_lanes, load, sqrt, store, where
 from higgskit.mem.transfer import Transfer
 
 NODES = 256  # at even steps of √pT
@@ -18,7 +14,6 @@ NODES = 256  # at even steps of √pT
 # A table ends where the function has fallen by this factor, or ten times away from its peak.
 _NEGLIGIBLE, _REACH = 1e-8, np.log(10.0)
 _SURVEY = np.linspace(-1, 1, 97)
-_BLOCK = 64
 
 
 class JetTable(NamedTuple):
@@ -55,13 +50,10 @@ def _moments(x: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
 
 
 class Responses(NamedTuple):
-    """The tables of an assignment's four jets, with room for a block of points."""
+    """The tables of an event's jets, as kernels take them."""
 
     values: np.ndarray  # (node, scale): one table after another, and then two rows of 0
     ranges: np.ndarray  # each table's first √pT, and its nodes per unit
-    chosen: np.ndarray  # each jet's table
-    places: np.ndarray  # (jet, point)
-    by_scale: np.ndarray  # (point, scale)
 
     @staticmethod
     def of(tables: Sequence[JetTable]) -> "Responses":
@@ -70,9 +62,7 @@ class Responses(NamedTuple):
         values[:] = 0.0
         values[:-2, :scales] = np.concatenate([table.values for table in tables])
         first, last = np.sqrt([(table.lowest, table.highest) for table in tables]).T
-        ranges = np.column_stack([first, (NODES - 1) / (last - first)])
-        room = empty_lanes(4, _BLOCK), empty_lanes(_BLOCK, scales)
-        return Responses(values, ranges, np.arange(4), *room)
+        return Responses(values, np.column_stack([first, (NODES - 1) / (last - first)]))
 
 
 @formula
@@ -83,73 +73,18 @@ def _between(values: np.ndarray, place: float, scale: int) -> float:
 
 
 @formula
-def _look_up(tables: Responses, jet_pt: np.ndarray, start: int, count: int) -> None:
-    """Π W(jet) of `count` points from `start` on, into `tables.by_scale`."""
-    values, places = tables.values, tables.places
-    for jet in range(4):
-        table = tables.chosen[jet]
-        for point in range(0, count, LANES):
-            root = sqrt(load(jet_pt, (jet, start + point)))
+def look_up(tables: Responses, chosen: np.ndarray, jet_pt: np.ndarray, out: np.ndarray) -> None:
+    """Π W(jet) into `out[point, scale]`. `chosen` names each jet's table; `jet_pt` is used up."""
+    values, places = tables.values, jet_pt
+    for jet, table in enumerate(chosen):
+        for point in batches(len(out)):
+            root = sqrt(load(jet_pt, (jet, point)))
             node = (root - tables.ranges[table, 0]) * tables.ranges[table, 1]
             inside = (node >= 0.0) & (node < NODES - 1.0)
             store(places, (jet, point), where(inside, node + table * NODES, len(values) - 2.0))
-    for point in range(count):
+    for point in range(len(out)):
         a, b, c, d = places[0, point], places[1, point], places[2, point], places[3, point]
-        for scale in range(0, values.shape[1], LANES):
+        for scale in batches(out.shape[1]):
             b_quarks = _between(values, a, scale) * _between(values, b, scale)
             light = _between(values, c, scale) * _between(values, d, scale)
-            store(tables.by_scale, (point, scale), b_quarks * light)
-
-
-@lean_kernel
-def add_outer_products(
-    by_mass: np.ndarray, jet_pt: np.ndarray, tables: Responses, sums: np.ndarray
-) -> None:
-    """Add Σ by_mass[mass, point] Π W(jet)[scale] to `sums[replica, mass, scale]`.
-
-    The points lie one replica after another, each in whole lanes.
-    """
-    replicas, masses, scales = sums.shape
-    size = jet_pt.shape[1] // replicas
-    for replica in range(replicas):
-        for start in range(replica * size, (replica + 1) * size, _BLOCK):
-            count = min(_BLOCK, (replica + 1) * size - start)
-            _look_up(tables, jet_pt, start, count)
-            # Four masses at a time, so that each row of `by_scale` is fetched once for them.
-            for mass in range(0, masses, 4):
-                second, third = min(mass + 1, masses - 1), min(mass + 2, masses - 1)
-                fourth = min(mass + 3, masses - 1)
-                for scale in range(0, scales, LANES):
-                    a, b = load(sums, (replica, mass, scale)), load(sums, (replica, second, scale))
-                    c, d = load(sums, (replica, third, scale)), load(sums, (replica, fourth, scale))
-                    for point in range(count):
-                        row, at = load(tables.by_scale, (point, scale)), np.uint64(start + point)
-                        a += by_mass[mass, at] * row
-                        b += by_mass[second, at] * row
-                        c += by_mass[third, at] * row
-                        d += by_mass[fourth, at] * row
-                    for index, value in ((mass, a), (second, b), (third, c), (fourth, d)):
-                        store(sums, (replica, index, scale), value)
-
-
-@lean_kernel
-def add_squares(
-    by_mass: np.ndarray,
-    jet_pt: np.ndarray,
-    tables: Responses,
-    emphasis: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    """Add Σ emphasis[mass, scale] (by_mass[mass, point] Π W(jet)[scale])² to `out[point]`."""
-    for start in range(0, len(out), _BLOCK):
-        count = min(_BLOCK, len(out) - start)
-        _look_up(tables, jet_pt, start, count)
-        for point in range(0, count, LANES):
-            total = load(out, (start + point,))
-            for scale in range(emphasis.shape[1]):
-                response, inner = load_across(tables.by_scale, (point, scale)), total - total
-                for mass in range(len(emphasis)):
-                    value = load(by_mass, (mass, start + point))
-                    inner += emphasis[mass, scale] * value * value
-                total += inner * response * response
-            store(out, (start + point,), total)
+            store(out, (point, scale), b_quarks * light)

@@ -23,6 +23,7 @@ from higgskit.compute.jit import formula, lean_kernel
 from higgskit.compute.lanes import (
     LANES,
     absolute,
+    empty_lanes,
     load,
     rough_ratio,
     rough_sqrt,
@@ -46,7 +47,6 @@ from higgskit.mem.maps import (
 DIMENSIONS = 6
 
 _ARCS = 8  # on each half of the ellipse
-SCRATCH = (4, 2 * _ARCS + 2, LANES)
 _DISTANCE, _AREA, _PT, _SHARE = range(4)
 
 
@@ -63,6 +63,32 @@ class Peaks(NamedTuple):
     product_width: float
     root_ratio: float  # the square root of their ratio, once they make a W boson
     root_ratio_width: float  # relative
+
+
+class Space(NamedTuple):
+    peaks: Peaks
+    w_pole: Poles
+    top_poles: Poles
+
+
+class Points(NamedTuple):
+    u: np.ndarray
+    # The lepton, the leptonic and the hadronic b and the two light jets at unit pT, for every point
+    # or for one batch.
+    directions: np.ndarray
+    given: np.ndarray  # rows of the lepton's pT, the system's qx and qy, and a weight
+
+
+class Partons(NamedTuple):
+    momenta: np.ndarray
+    jet_pt: np.ndarray
+    weights: np.ndarray  # the given one times Π d³p/2E per unit of `u` and angle
+    scratch: np.ndarray
+
+    @staticmethod
+    def empty(size: int) -> "Partons":
+        shapes = (6, 4, size), (4, size), (size,), (4, 2 * _ARCS + 2, LANES)
+        return Partons(*(empty_lanes(*shape) for shape in shapes))
 
 
 class Ellipse(NamedTuple):
@@ -219,24 +245,12 @@ def _leptonic_side(
 
 
 @lean_kernel
-def map_partons(
-    u: np.ndarray,
-    directions: np.ndarray,
-    given: np.ndarray,
-    peaks: Peaks,
-    w_pole: Poles,
-    top_poles: Poles,
-    scratch: np.ndarray,
-    momenta: np.ndarray,
-    jet_pt: np.ndarray,
-) -> None:
-    """Fill `momenta` and `jet_pt`, and multiply the weight by Π d³p/2E per unit of `u` and angle.
-
-    `directions` holds the lepton, the leptonic and the hadronic b and the two light jets at unit
-    pT, for every point or for one batch. The rows of `given` are the lepton's pT, the system's
-    qx and qy, and the weight.
-    """
-    for point in range(0, given.shape[1], LANES):
+def map_partons(points: Points, start: int, space: Space, out: Partons) -> None:
+    """Fill `out` from the points from `start` on."""
+    (u, directions, given), (peaks, w_pole, top_poles) = points, space
+    momenta, jet_pt, weights, scratch = out
+    for place in range(0, len(weights), LANES):
+        point = start + place
         at = point if directions.shape[2] > LANES else 0
         lepton_axis, leptonic_axis = load_vector(directions, 0, at), load_vector(directions, 1, at)
         hadronic_axis = load_vector(directions, 2, at)
@@ -294,12 +308,12 @@ def map_partons(
         measure *= 2.0 * w_slope * z_slope * peaks.root_ratio_width * top_slope
         measure *= lepton_pt * leptonic_pt * hadronic_pt * first_pt * second_pt
         measure *= load(given, (3, point)) / (32.0 * opening * cosh * lever)
-        store(given, (3, point), where((hadronic_pt > 0.0) & (measure > 0.0), measure, 0.0))
-        store_vector(momenta, B_LEPTONIC, point, leptonic_pt * leptonic_axis)
-        store_vector(momenta, LEPTON, point, lepton)
-        store_vector(momenta, NEUTRINO, point, neutrino)
-        store_vector(momenta, B_HADRONIC, point, hadronic)
-        store_vector(momenta, DOWN_TYPE, point, choose(swap, second, first))
-        store_vector(momenta, UP_TYPE, point, choose(swap, first, second))
+        store(weights, (place,), where((hadronic_pt > 0.0) & (measure > 0.0), measure, 0.0))
+        store_vector(momenta, B_LEPTONIC, place, leptonic_pt * leptonic_axis)
+        store_vector(momenta, LEPTON, place, lepton)
+        store_vector(momenta, NEUTRINO, place, neutrino)
+        store_vector(momenta, B_HADRONIC, place, hadronic)
+        store_vector(momenta, DOWN_TYPE, place, choose(swap, second, first))
+        store_vector(momenta, UP_TYPE, place, choose(swap, first, second))
         for jet, pt in enumerate((leptonic_pt, hadronic_pt, first_pt, second_pt)):
-            store(jet_pt, (jet, point), pt)
+            store(jet_pt, (jet, place), pt)

@@ -53,7 +53,7 @@ class TopTheory:
         for name in ("scale", "alpha_s", "top_width", "w_width"):
             if (value := getattr(self, name)) is not None and not 0 < value < math.inf:
                 raise InputError(f"{name} must be a positive number, not {value!r}")
-        if not np.isfinite(self._densities).all():
+        if not np.isfinite(self.densities).all():
             raise InputError(f"{self.pdf} does not reach the scale {self.scale:g} GeV")
 
     @cached_property
@@ -61,7 +61,7 @@ class TopTheory:
         return Couplings.of(self.electroweak, self.w_width, self.alpha_s)
 
     @cached_property
-    def _densities(self) -> np.ndarray:
+    def densities(self) -> np.ndarray:
         """x f as (beam, node, parton). The second beam holds the partner of the first one's."""
         pdf = make_settings(self.pdf, self.sqrts).pdf
         if pdf is None:
@@ -86,11 +86,8 @@ class TopTheory:
 
     def squared(self, momenta: np.ndarray, weights: np.ndarray, poles: np.ndarray) -> np.ndarray:
         """`weights` × Σ f f |M|² / ŝ as (pole, point), in whole lanes. A weight of NaN gives 0."""
-        size = momenta.shape[2]
-        luminosities = np.empty((2, size))
-        # Rows whose length is a power of two would compete for the same sets of the cache.
-        values = empty_lanes(len(poles), size + LANES)
-        _weigh_partons(momenta, weights, self._densities, float(self.sqrts), luminosities)
+        luminosities, values = (empty_lanes(rows, momenta.shape[2]) for rows in (2, len(poles)))
+        weigh_partons(momenta, weights, self.densities, float(self.sqrts), luminosities)
         top_pair(momenta, luminosities, poles, self.couplings, values)
         return values
 
@@ -150,7 +147,7 @@ def _node(x: float, counts: bool) -> float:
 
 
 @lean_kernel
-def _weigh_partons(
+def weigh_partons(
     momenta: np.ndarray, weights: np.ndarray, densities: np.ndarray, sqrts: float, out: np.ndarray
 ) -> None:
     """Weight × f f / ŝ of gg and of qq̄, into the rows of `out`."""
