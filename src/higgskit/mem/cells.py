@@ -74,7 +74,7 @@ class Cells:
     def _adapt(self, event: int, cell: int, emphasis: np.ndarray) -> None:
         """Learn new warps from points of their own, and forget what was summed with the old one."""
         count, part = (int(self._cells[field][event, cell]) for field in ("count", "part"))
-        size, stream = min(REPLICAS * count // 2, _LARGEST_SURVEY), self._streams[event]
+        size, stream = min(REPLICAS * count, _LARGEST_SURVEY), self._streams[event]
 
         def survey(warp: Warp) -> tuple[np.ndarray, np.ndarray]:
             return sampler.survey(self._integrand, Task(event, part, warp), emphasis, size, stream)
@@ -87,7 +87,7 @@ class Cells:
         if halvings < _MOST_HALVINGS and len(u) > 1 and is_informative(squares):
             places = cell, self._parts + halvings
             for place, half in zip(places, warp.halves(u, squares), strict=True):
-                self._start(event, place, part, half.adapted(*survey(half)), count, due=count)
+                self._start(event, place, part, half, count, due=count)
         else:
             self._start(
                 event, cell, part, warp.adapted(u, squares), 2 * count, _ADAPT_EVERY * count

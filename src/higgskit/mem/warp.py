@@ -11,9 +11,9 @@ import numpy as np
 
 from higgskit.compute.jit import lean_kernel
 
-_BINS = 32
+_BINS = 64
 # The share of the points that stay where they were, lest a chance gap starve a region.
-_KEPT = 0.25
+_KEPT = 0.5
 _STEPS = np.linspace(0, 1, _BINS + 1)
 _WITH_ENDS = np.r_[0, :_BINS, _BINS - 1]  # the bins, the outer ones twice
 _COARSE = 8  # bins, when the axis to halve is chosen
