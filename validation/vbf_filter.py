@@ -1,9 +1,6 @@
-"""The selected events that the early filter would have lost, and the time that it saves.
+"""Cross sections with and without the early filter, from the same CPU time each."""
 
-python validation/vbf_filter.py PROCESS SELECTED [SEED]
-"""
-
-import sys
+import argparse
 import time
 
 import numpy as np
@@ -11,23 +8,35 @@ import numpy as np
 from higgskit.vbf.detector import builtin
 from higgskit.vbf.detector.truth import truth_of
 from higgskit.vbf.selection import decisions
-from higgskit.vbf.simulation.settings import Settings
+from higgskit.vbf.simulation.settings import PROCESSES, Settings
 from higgskit.vbf.simulation.shower import Shower
 
-if __name__ == "__main__":
-    process, wanted, seed = sys.argv[1], int(sys.argv[2]), int([*sys.argv, 1][3])
-    # Below the filter's 100 GeV, to see whether that cut loses anything.
-    looser = () if process == "vbf" else ("PhaseSpace:pTHatMin = 90",)
-    settings = Settings(process, early_filter=False, pythia=looser)
-    shower = Shower(settings, rng := np.random.default_rng(seed))
-    hopeless, selected, start = [], [], time.process_time()
-    while sum(selected) < wanted:
+
+def cut_flow(settings, seconds):
+    """After each cut: the cross section in fb, its error, and the number of events."""
+    shower = Shower(settings, rng := np.random.default_rng([settings.seed, settings.early_filter]))
+    sums, start = 0, time.process_time()
+    while time.process_time() - start < seconds:
         batch = shower.batch(200)
-        events = builtin.reconstruct(truth_of(batch.record, ""), rng)
-        selected.extend(np.all(list(decisions(events, settings.cuts).values()), axis=0))
-        hopeless.extend(batch.hopeless)
-    print(
-        f"{process}: the filter drops {np.mean(hopeless):.1%} of {len(hopeless)} events, and "
-        f"{np.sum(hopeless, where=selected)} of the {sum(selected)} selected ones; without it, "
-        f"{sum(selected) / (time.process_time() - start):.2f} selected events/s"
+        cuts = decisions(builtin.reconstruct(truth_of(batch.record, ""), rng), settings.cuts)
+        alive = np.logical_and.accumulate(list(cuts.values()))
+        sums = sums + alive @ batch.weight[:, np.newaxis] ** [1, 2, 0]
+    return {
+        cut: f"{total / shower.luminosity:9.1f} ± {squares**0.5 / shower.luminosity:6.1f} ({n:5.0f})"
+        for cut, (total, squares, n) in zip(cuts, sums, strict=True)
+    }
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("process", choices=PROCESSES)
+    parser.add_argument("seconds", type=float)
+    parser.add_argument("--seed", type=int, default=1)
+    options = parser.parse_args()
+    filtered, plain = (
+        cut_flow(Settings(options.process, early_filter=on, seed=options.seed), options.seconds)
+        for on in (True, False)
     )
+    print(f"{'fb (events)':<22}{'with the filter':>26}{'without':>29}")
+    for cut in plain:
+        print(f"{cut:<22}{filtered[cut]}   {plain[cut]}")

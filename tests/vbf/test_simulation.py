@@ -123,11 +123,30 @@ def test_events_that_pythia_rejects_are_not_lost_in_silence(tmp_path):
 
 
 def test_central_leptons_are_thinned_and_weighted():
-    commands = (*PARTONS, "24:onMode = off", "24:onIfAny = 13")
+    commands = (*PARTONS, "24:onMode = off", "24:onIfAny = 13", "PhaseSpace:pTHatMin = 250")
     batch = Shower(Settings("w", pythia=commands), np.random.default_rng(1)).batch(150)
-    # Four muons in five are central, which only the weights can bring back.
-    assert np.average(batch.weight > 1, weights=batch.weight) == pytest.approx(0.8, abs=0.12)
-    assert np.mean(batch.weight > 1) < 0.7
+    thinned = batch.weight % 3 == 0  # all other weights are powers of two
+    # Nine muons in ten are central, which only the weights can bring back.
+    assert np.average(thinned, weights=batch.weight) == pytest.approx(0.9, abs=0.1)
+    assert thinned.mean() < 0.85
+
+
+def cross_sections(early_filter):
+    """Of all Z events and of those whose boson is hard, their errors, and the mean weight."""
+    settings = Settings("z", pythia=PARTONS, early_filter=early_filter)
+    batch = (shower := Shower(settings, np.random.default_rng(1))).batch(600)
+    record, weights = batch.record, batch.weight / shower.luminosity
+    particles = Objects.of(np.repeat(np.arange(len(weights)), record.counts), record.momentum)
+    bosons = [particles.event[(record.ids == 23) & (particles.pt > pt)] for pt in (0, 150)]
+    kinds = np.array([np.isin(np.arange(len(weights)), events) for events in bosons])
+    return kinds @ weights, np.sqrt(kinds @ weights**2), batch.weight.mean()
+
+
+def test_the_early_filter_changes_no_cross_section():
+    (found, errors, thinning), (plain, own, _) = cross_sections(True), cross_sections(False)
+    assert thinning > 10
+    assert (np.hypot(errors, own) < 0.2 * plain).all()
+    assert (np.abs(found - plain) < 3 * np.hypot(errors, own)).all()
 
 
 @pytest.mark.parametrize(
@@ -179,15 +198,15 @@ def test_shards_resume_and_do_not_depend_on_the_threads(tmp_path, monkeypatch):
     assert started == [0, 1]
 
 
-def test_the_early_filter_loses_no_selected_event():
+def test_the_early_filter_leaves_selected_events_their_weight():
     settings = Settings("vbf", pythia=FAST, early_filter=False)
     shower = Shower(settings, rng := np.random.default_rng(1))
     batch = shower.batch(1200)
     events = builtin.reconstruct(truth_of(batch.record, ""), rng)
     selected = np.all(list(decisions(events, settings.cuts).values()), axis=0)
     assert selected.sum() > 12
-    assert batch.hopeless.mean() > 0.85
-    assert not batch.hopeless[selected].any()
+    assert np.mean(1 / batch.prescale) < 0.15
+    assert batch.prescale[selected].mean() < 1.5
     # All of leading-order VBF is 3.7 pb.
     assert 1200 / shower.luminosity == pytest.approx(3750, rel=0.1)
 
@@ -200,7 +219,7 @@ def test_the_early_filter_allows_for_the_decay_of_a_w():
     events = builtin.reconstruct(truth_of(batch.record, ""), rng)
     selected = np.all(list(decisions(events, settings.cuts).values()), axis=0)
     assert selected.sum() > 5
-    assert batch.hopeless[selected].sum() <= 1
+    assert np.count_nonzero(batch.prescale[selected] > 4) <= 1
 
 
 def test_hadronic_taus_are_found_in_their_share():

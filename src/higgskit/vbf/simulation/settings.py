@@ -53,8 +53,8 @@ LARGEST_PILEUP = 200
 
 
 def least_hard_pt(cuts: Cuts) -> float:
-    """Of the boson before the shower, which can nearly double it."""
-    return 0.5 * cuts.met
+    """Of the boson before the shower, which doubles it only in a rare selected event."""
+    return 0.4 * cuts.met
 
 
 @dataclass(frozen=True)

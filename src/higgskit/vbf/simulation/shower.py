@@ -51,7 +51,7 @@ class Batch(NamedTuple):
     record: Record
     hard_event: np.ndarray  # counts from 0, vetoed events too: the place in an LHE file
     weight: np.ndarray
-    hopeless: np.ndarray
+    prescale: np.ndarray  # the weight that the early filter gives, or would give if it were on
 
 
 class Shower:
@@ -63,6 +63,7 @@ class Shower:
         pythia.settings.word("Beams:LHEF", lhe)  # `readString` would cut it at a space
         for code in (code for code in ids if not pythia.particleData.isParticle(code)):
             pythia.readString(f"{code}:new = x xbar 1 0 0 0.")
+        self._is_filtered = settings.early_filter
         self._filter = EarlyFilter(pythia, settings.cuts, settings.early_filter, rng)
         self._hooks = [self._filter]  # Pythia does not keep the Python objects alive
         if settings.matching == "powheg":
@@ -79,8 +80,9 @@ class Shower:
         events = self._pythia.nextBatch(attempts, "none")
         if not self._filter.finished:
             return None
-        place, weight, hopeless = map(np.array, zip(*self._filter.finished, strict=True))
-        return Batch(record_of(ak.drop_none(events, axis=0)["prt"]), place, weight, hopeless)
+        place, prescale = map(np.array, zip(*self._filter.finished, strict=True))
+        weight = prescale if self._is_filtered else np.ones(len(place))
+        return Batch(record_of(ak.drop_none(events, axis=0)["prt"]), place, weight, prescale)
 
     @property
     def exhausted(self) -> bool:
