@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from higgskit.compute.chunks import map_chunks
+from higgskit.compute.spread import spread
 from higgskit.errors import InputError
 from higgskit.generator.importance import Importance
 from higgskit.generator.integrand import Integrand, Part, Points
@@ -58,8 +58,11 @@ class Stream:
             weights *= self.efficiency(self.part, points)
         return Trials(points, weights, u)
 
-    def trained(self, rng: np.random.Generator, thorough: bool) -> "Stream":
-        """With its importance sampling adapted. These trials never become events."""
+    def trained(self, rng: np.random.Generator, thorough: bool) -> tuple[np.ndarray, np.ndarray]:
+        """The `Importance` that suits it, and then its mean and its largest weight.
+
+        These trials never become events.
+        """
         stream = self
         for chunks in _LONG_TRAINING if thorough else _SHORT_TRAINING:
             runs = [stream.trials(rng, CHUNK_SIZE) for _ in range(chunks)]
@@ -67,17 +70,22 @@ class Stream:
             weights = np.concatenate([run.weights for run in runs])
             stream = replace(stream, importance=stream.importance.adapted(u, weights))
         weights = stream.trials(rng, CHUNK_SIZE).weights
-        mean, largest = weights.sum() / CHUNK_SIZE, weights.max(initial=0.0)
-        return replace(stream, mean_weight=mean, largest_weight=largest)
+        return stream.importance.slots, np.array(
+            [weights.sum() / CHUNK_SIZE, weights.max(initial=0.0)]
+        )
 
 
 def train(
     streams: Sequence[Stream], seed: int, thorough: bool, threads: int | None
 ) -> list[Stream]:
-    def trained(number: int) -> Stream:
+    def trained(number: int) -> tuple[np.ndarray, np.ndarray]:
         return streams[number].trained(np.random.default_rng([seed, TRAINING, number]), thorough)
 
-    result = map_chunks(trained, range(len(streams)), threads)
+    found = spread(trained, range(len(streams)), threads)
+    result = [
+        replace(stream, importance=Importance(slots), mean_weight=mean, largest_weight=largest)
+        for stream, (slots, (mean, largest)) in zip(streams, found, strict=True)
+    ]
     if not any(stream.largest_weight for stream in result):
         raise InputError(
             "no trial event passed the cuts: the cross section is 0, or too small to find"
