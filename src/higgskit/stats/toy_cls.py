@@ -36,41 +36,47 @@ class PooledToys:
 
         The tested hypothesis is first and the reference second. Any others only fill a tail.
         """
-        self.statistics, self._failed = statistics, np.isnan(statistics)
-        chances = np.exp(log_densities - log_densities.max(axis=-1, keepdims=True))
-        chances /= chances.sum(axis=-1, keepdims=True)
-        self._tested, self._reference = (chances[..., k] / chances[..., k].sum() for k in (0, 1))
+        self.statistics, self._fitted = statistics, ~np.isnan(statistics)
+        chances = np.moveaxis(log_densities, -1, 0).copy()
+        chances = np.exp(chances - chances.max(axis=0), out=chances)
+        self._tested, self._reference = (k / k.sum() for k in chances[:2] / chances.sum(axis=0))
+
+    def _tails(self, threshold: float) -> tuple[Ratio, np.ndarray, np.ndarray]:
+        """The ratio without its error, and which toys are in either tail."""
+        in_tested = reaches(self.statistics, threshold)
+        in_reference = in_tested & self._fitted
+        tested = min(float(np.einsum("st,st", self._tested, in_tested)), 1.0)
+        reference = min(float(np.einsum("st,st", self._reference, in_reference)), 1.0)
+        value = min(tested / reference, 1.0) if reference else math.nan
+        return Ratio(tested, reference, value, math.nan), in_tested, in_reference
 
     def tail_ratio(self, threshold: float) -> Ratio:
         """The ratio of the two tails. A failed fit counts in the numerator alone."""
-        in_tested = reaches(self.statistics, threshold)
-        in_reference = in_tested & ~self._failed
-        tested = min(float(self._tested[in_tested].sum()), 1.0)
-        reference = min(float(self._reference[in_reference].sum()), 1.0)
+        ratio, in_tested, in_reference = self._tails(threshold)
+        tested, reference = ratio[:2]
         if not reference:
-            return Ratio(tested, reference, math.nan, math.nan)
-        value = tested / reference
+            return ratio
         # Each toy's first-order effect on the ratio; its scatter in each sample gives the error.
         effects = self._tested * (in_tested - tested)
-        effects -= value * self._reference * (in_reference - reference)
-        error = math.sqrt((effects / reference).var(axis=1).sum() * effects.shape[1])
-        return Ratio(tested, reference, min(value, 1.0), error)
+        effects -= tested / reference * self._reference * (in_reference - reference)
+        return ratio._replace(
+            error=math.sqrt(effects.var(axis=1).sum() * effects.shape[1]) / reference
+        )
 
     def expected_ratios(self, quantiles: Sequence[float]) -> tuple[tuple[float, ...], ...]:
         """The ratios at quantiles of the reference, and errors that include the quantiles' own."""
         falling = -np.sort(-np.nan_to_num(self.statistics[1]))
 
-        def at(share: float) -> Ratio:
-            return self.tail_ratio(
-                falling[np.clip(math.ceil(share * falling.size), 1, falling.size) - 1]
-            )
+        def at(share: float) -> float:
+            return falling[np.clip(math.ceil(share * falling.size), 1, falling.size) - 1]
 
         values, errors = [], []
         for quantile in quantiles:
-            ratio, spread = at(quantile), math.sqrt(quantile * (1 - quantile) / falling.size)
-            drift = 0.5 * (at(quantile + spread).value - at(quantile - spread).value)
+            spread = math.sqrt(quantile * (1 - quantile) / falling.size)
+            low, high = (self._tails(at(quantile + step))[0].value for step in (-spread, spread))
+            ratio = self.tail_ratio(at(quantile))
             values.append(ratio.value)
-            errors.append(math.hypot(ratio.error, drift))
+            errors.append(math.hypot(ratio.error, 0.5 * (high - low)))
         return tuple(values), tuple(errors)
 
 
