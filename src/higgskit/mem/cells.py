@@ -110,8 +110,14 @@ class Cells:
             for event, cell, part in np.transpose([*places, cells["part"][places]]).tolist()
         ]
         found = sampler.sums(self._integrand, tasks, cells["shifts"][places], start, stop)
-        cells["sums"][places] = found = found + cells["sums"][places]
-        cells["count"][places], cells["mean"][places] = stop, found.mean(axis=1) / stop
+        found += cells["sums"][places]
+        mean = np.einsum("trg->tg", found) / REPLICAS
+        cells["sums"][places], cells["count"][places], cells["mean"][places] = (
+            found,
+            stop,
+            mean / stop,
+        )
+        found -= mean[:, np.newaxis]
+        scatter = np.einsum("trg,trg->tg", found, found) / (REPLICAS * (REPLICAS - 1) * stop**2)
         # Refining stops when the scatter is small, also by luck. So it may fall only so fast.
-        scatter = (found / stop).var(axis=1, ddof=1) / REPLICAS
         cells["variance"][places] = np.maximum(scatter, cells["variance"][places] / _FASTEST_FALL)

@@ -106,13 +106,13 @@ class FourLeptons(Channel):
         loop = mekd.gluon_coupling(mass) / catalogue.LOOP_COUPLING
         return math.pi / (2 * mass**2 * width) * loop**2
 
+    def _functions(self, flavours: np.ndarray) -> list[tuple[Transfer, np.ndarray]]:
+        return [(self.electron, flavours == ELECTRON), (self.muon, flavours != ELECTRON)]
+
     def _by_flavour(self, method: str, flavours: np.ndarray, *arrays: Any, **named: Any) -> Any:
         """A method of each lepton's transfer function. `flavours` spans the arrays' first axes."""
         found = None
-        for function, chosen in (
-            (self.electron, flavours == ELECTRON),
-            (self.muon, flavours != ELECTRON),
-        ):
+        for function, chosen in self._functions(flavours):
             own = {name: array[chosen] for name, array in named.items()}
             values = np.array(getattr(function, method)(*(a[chosen] for a in arrays), **own))
             values = np.moveaxis(values, 0, -1) if method == "likely" else values
@@ -171,47 +171,47 @@ class FourLeptons(Channel):
         groups = np.minimum(np.arange(-(-size // count) * count), size - 1).reshape(-1, count)
         factor = measure(4, self.sqrts) * (1.0 if masses is None else self._peak_area(masses))
 
+        identical = flavours[0] == flavours[2]
+        responses = [
+            (function, kind & (has_errors == given), given)
+            for function, kind in self._functions(flavours)
+            for given in (False, True)
+        ]
+
         def sums(events: np.ndarray, parts: np.ndarray, u: np.ndarray, weights: Any) -> np.ndarray:
-            true, values = space(events, groups[parts], u.reshape(len(u), len(events), -1))
-            kind, own = flavours[:, events], has_errors[:, events]
-            columns = [array[:, events, np.newaxis, np.newaxis] for array in (pt, eta, errors)]
+            leptons = space(events, groups[parts], u.reshape(len(u), len(events), -1))
+            true = leptons.pt.reshape(4, len(events), -1)
             response = np.empty(true.shape)
-            for chosen in (own, ~own):
-                measured, place, error = (column[chosen] for column in columns)
-                named = {"error": error} if chosen is own else {}
-                arrays = measured, true[chosen], place
-                response[chosen] = self._by_flavour("density", kind[chosen], *arrays, **named)
-            values *= (0.5 * true * response).prod(axis=0)
-            momenta = true[:, np.newaxis] * unit[:, :, events, np.newaxis, np.newaxis]
-            same = np.broadcast_to((kind[0] == kind[2])[:, np.newaxis, np.newaxis], values.shape)
-            squared = self._squared(momenta.reshape(4, 4, -1), same.ravel())
-            values = np.where(values > 0, values * squared.reshape(values.shape), 0.0)
+            for function, kind, given in responses:
+                if (chosen := kind[:, events]).any():
+                    measured, place, error = (a[:, events][chosen, None] for a in (pt, eta, errors))
+                    named = {"error": error} if given else {}
+                    response[chosen] = function.density(measured, true[chosen], place, **named)
+            values = leptons.weights * response.prod(axis=0).ravel()
+            same = np.zeros(leptons.momenta.shape[2])
+            same[: len(values)] = np.repeat(identical[events], true.shape[2])
+            squared = self._squared(leptons.momenta, same)[: len(values)]
+            values = np.where(values > 0, values * squared, 0.0)
             values = values.reshape(len(events), -1, *u.shape[2:])
             found = np.zeros((*u.shape[1:3], size))
             totals = np.einsum("tmrp,trp->trm", values, weights)
             np.put_along_axis(found, groups[parts, np.newaxis], totals, axis=2)
             return factor * found
 
-        active, batch = (
-            np.ones((len(rows), len(groups)), bool),
-            2 ** max(14 - count.bit_length(), 7),
-        )
-        layout = space.dimensions, shape_of(grid), active
-        return sampler.Integrand(sums, *layout, first=8, batch=batch)
+        layout = space.dimensions, shape_of(grid), np.ones((len(rows), len(groups)), bool)
+        batch = 2 ** max(15 - count.bit_length(), 7)
+        return sampler.Integrand(sums, *layout, first=4, batch=batch)
 
     def _squared(self, momenta: np.ndarray, same_flavour: np.ndarray) -> np.ndarray:
         """π(q) Σ f f |M|² / ŝ, in whole lanes; 0 beyond the beams."""
-        momenta, (theory, pdf) = (
-            np.ascontiguousarray(momenta),
-            (self._theory, self._theory.settings.pdf),
-        )
+        theory, pdf = self._theory, self._theory.settings.pdf
         assert pdf is not None
         prior = self.recoil.density(*momenta[:, :2].sum(axis=0)) if self.recoil.mean else 1.0
         system = to_rest_frame(momenta, theory.settings.frame)
         fractions = system.partons * (2 / self.sqrts)
         luminosities, _ = weigh_partons(pdf, fractions, system.mass, theory.processes.states)
         total = np.zeros((1, len(system.mass)))
-        pieces = theory.processes.pieces(momenta, same_flavour.astype(float), system.mass)
+        pieces = theory.processes.pieces(momenta, same_flavour, system.mass)
         add_weighted(pieces, luminosities, total)
         return np.where(luminosities[-1] == 1, prior * total[0] / np.square(system.mass), 0.0)
 

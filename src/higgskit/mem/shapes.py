@@ -44,7 +44,7 @@ def checked_curve(name: str, curve: Any, is_width: bool) -> Curve:
 
 
 def _normal(ratio: Any, mean: Any, width: Any) -> Any:
-    return np.exp(-0.5 * np.square((ratio - mean) / width)) / (_ROOT_2PI * width)
+    return np.exp(np.square(ratio - mean) * (-0.5 / np.square(width))) * (1 / (_ROOT_2PI * width))
 
 
 class Shape(ABC):

@@ -90,12 +90,12 @@ class Transfer(ABC):
         """Of `measured`, given `true`. An object's own `error` in GeV rescales the width."""
 
         def in_region(region: int, ratio: Any, true: Any, relative: Any = None) -> Any:
-            shape, stretch = self.response.shapes[region], 1.0
+            shape, squeeze = self.response.shapes[region], 1.0
             if relative is not None:
                 centre, width = shape.core(true)
-                stretch = relative * centre / width
-                ratio = centre + (ratio - centre) / stretch
-            return shape.density(ratio, true) * (self._factor(region, true) / (stretch * true))
+                squeeze = width / (relative * centre)
+                ratio = centre + (ratio - centre) * squeeze
+            return shape.density(ratio, true) * (self._factor(region, true) * squeeze / true)
 
         own = () if error is None else (error / measured,)
         return self.response.by_region(in_region, eta, measured / jes / true, true, *own) / jes
