@@ -20,6 +20,7 @@ _FASTEST_FALL = 4.0  # of a variance, when the points are doubled
 # second number. Where it cannot be halved, that waits until its points have grown by the third.
 _ADAPT_FROM, _WORTH_ADAPTING, _ADAPT_EVERY = 256, 12.0, 8
 _MOST_HALVINGS, _LARGEST_SURVEY = 32, 2**14
+_MOST_HALVED_VALUES = 2**15  # halvings × grid points, since each cell holds a whole grid
 _ROOM = 8  # cells that are added to every event when one needs more
 
 
@@ -29,6 +30,7 @@ class Cells:
     def __init__(self, integrand: Integrand, streams: Sequence[np.random.Generator]) -> None:
         self._integrand, self._streams = integrand, streams
         self._parts, size = integrand.active.shape[1], math.prod(integrand.shape)
+        self._most_halvings = min(_MOST_HALVINGS, _MOST_HALVED_VALUES // size)
         self._replicas = integrand.dimensions, REPLICAS
         record = [
             ("active", bool),
@@ -40,7 +42,8 @@ class Cells:
             ("mean", float, (size,)),
             ("variance", float, (size,)),
         ]
-        self._cells = cells = np.zeros(integrand.active.shape, np.dtype(record, align=True))
+        cells = np.zeros(integrand.active.shape, np.dtype(record, align=True))
+        self._cells: np.ndarray = cells
         cells["active"], cells["part"] = integrand.active, np.arange(self._parts)
         cells["shifts"] = [sampler.new_shifts(s, self._parts, *self._replicas) for s in streams]
         cells["due"] = _ADAPT_FROM
@@ -84,7 +87,7 @@ class Cells:
             warp = warp.adapted(*survey(warp))
         u, squares = survey(warp)
         halvings = int(self._cells["active"][event, self._parts :].sum())
-        if halvings < _MOST_HALVINGS and len(u) > 1 and is_informative(squares):
+        if halvings < self._most_halvings and len(u) > 1 and is_informative(squares):
             places = cell, self._parts + halvings
             for place, half in zip(places, warp.halves(u, squares), strict=True):
                 self._start(event, place, part, half, count, due=count)

@@ -86,7 +86,8 @@ def _most_entangled(u: np.ndarray, squares: np.ndarray) -> int:
         # Bhattacharyya's coefficient, which is 1 for equal shapes.
         common = np.sqrt(shares.prod(axis=1)).sum(axis=1) / np.sqrt(shares.sum(axis=2).prod(axis=1))
         overlaps.append(common.prod())
-    return int(np.argmin(overlaps))
+    # A half without any weight gives NaN, and is the best thing to cut off.
+    return int(np.argmin(np.nan_to_num(overlaps)))
 
 
 @lean_kernel

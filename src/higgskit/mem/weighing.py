@@ -28,8 +28,8 @@ FORMAT_VERSION = 1
 
 _PER_EVENT = ("values", "errors", "status", "converged")
 _UNREADABLE = (OSError, ValueError, KeyError, EOFError, TypeError, zipfile.BadZipFile)
-# Numbers in the largest array of a group of events.
-_GROUP_SIZE = 2**16
+# Events × grid points in a group. Each cell of their integrals holds 18 times as many numbers.
+_GROUP_SIZE = 2**14
 
 
 @dataclass(frozen=True)
