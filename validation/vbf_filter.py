@@ -21,8 +21,9 @@ def cut_flow(settings, seconds):
         cuts = decisions(builtin.reconstruct(truth_of(batch.record, ""), rng), settings.cuts)
         alive = np.logical_and.accumulate(list(cuts.values()))
         sums = sums + alive @ batch.weight[:, np.newaxis] ** [1, 2, 0]
+    unit = 1 / shower.luminosity
     return {
-        cut: f"{total / shower.luminosity:9.1f} ± {squares**0.5 / shower.luminosity:6.1f} ({n:5.0f})"
+        cut: f"{unit * total:9.1f} ± {unit * squares**0.5:6.1f} ({n:5.0f})"
         for cut, (total, squares, n) in zip(cuts, sums, strict=True)
     }
 

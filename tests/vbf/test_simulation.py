@@ -9,8 +9,8 @@ from higgskit import InputError, vbf
 from higgskit.vbf.detector import builtin
 from higgskit.vbf.detector.objects import Objects
 from higgskit.vbf.detector.truth import truth_of
-from higgskit.vbf.selection import decisions
-from higgskit.vbf.simulation import lhe_parts, simulate
+from higgskit.vbf.selection import Cuts, decisions
+from higgskit.vbf.simulation import early_filter, lhe_parts, simulate
 from higgskit.vbf.simulation.settings import Settings
 from higgskit.vbf.simulation.shower import Shower
 
@@ -131,15 +131,22 @@ def test_central_leptons_are_thinned_and_weighted():
     assert thinned.mean() < 0.85
 
 
-def cross_sections(early_filter):
+def cross_sections(filtered):
     """Of all Z events and of those whose boson is hard, their errors, and the mean weight."""
-    settings = Settings("z", pythia=PARTONS, early_filter=early_filter)
+    settings = Settings("z", pythia=PARTONS, early_filter=filtered)
     batch = (shower := Shower(settings, np.random.default_rng(1))).batch(600)
     record, weights = batch.record, batch.weight / shower.luminosity
     particles = Objects.of(np.repeat(np.arange(len(weights)), record.counts), record.momentum)
     bosons = [particles.event[(record.ids == 23) & (particles.pt > pt)] for pt in (0, 150)]
     kinds = np.array([np.isin(np.arange(len(weights)), events) for events in bosons])
     return kinds @ weights, np.sqrt(kinds @ weights**2), batch.weight.mean()
+
+
+def test_jet_cuts_that_nothing_comes_near_are_refused(monkeypatch):
+    monkeypatch.setattr(early_filter, "_PATIENCE", 500)
+    shower = Shower(Settings("z", pythia=PARTONS, cuts=Cuts(mjj=2e4)), np.random.default_rng(1))
+    with pytest.raises(InputError, match="comes near the cuts"):
+        shower.batch(100)
 
 
 def test_the_early_filter_changes_no_cross_section():

@@ -1,7 +1,8 @@
 """Abandons most of the events that have little chance to pass the selection.
 
 One such event in n goes on, with the weight n. This is Russian roulette, which changes no
-expected value, however wrong the guess of an event's chance may be.
+expected value, however wrong the guess of an event's chance may be. Only a boson below
+`least_hard_pt` is dropped outright.
 """
 
 import itertools
@@ -81,11 +82,12 @@ class EarlyFilter(pythia8mc.UserHooks):
     def doVetoPT(self, position: int, event: Any) -> bool:
         if position == _RESONANCE_DECAY:
             return False
-        shortfall = self._shortfall(event)
+        if (shortfall := self._shortfall(event)) <= 1:
+            self._vetoes = 0
         return self._drops(next((n for most, n in _PRESCALES if shortfall <= most), _HOPELESS))
 
     def onEndEvent(self, status: Any) -> None:
-        info, self._vetoes = self._pythia.infoPython(), 0
+        info = self._pythia.infoPython()
         # Pythia's own count lags behind when it refuses a hard process.
         self.tried = max(info.nTried(), self.tried + (not info.atEndOfFile()))
         if status == pythia8mc.PhysicsBase.Status.COMPLETE:
