@@ -63,7 +63,7 @@ def leptons():
         calculator = mem.Calculator(channels, {"mass": np.linspace(118, 132, 30)}, threads=1)
         calculator.weights(events[::20])
         each = call(calculator.weights, events).cpu / len(events)
-        rate = result(1 / each, " events/s", at_least=200 if higgs is gaussian else None)
+        rate = result(1 / each, " events/s", at_least=200)
         row(f"4ℓ, signal at 30 masses and background, 1%, {label}", duration(each), "", rate)
 
 
