@@ -14,8 +14,14 @@ from higgskit.compute.spread import CLUSTER
 from higgskit.errors import InputError
 
 _WORKERS_PER_CORE = 4
-# Dask makes glibc give freed memory back at once, and then each chunk's arrays cost page faults.
-_TRIMMING = "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_"
+_LOCAL_SETTINGS = {
+    # Dask makes glibc give freed memory back at once, and then each chunk costs page faults.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+    # These feed a dashboard that we do not show, and take their time from the workers' cores.
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "2s",
+}
 
 
 @contextmanager
@@ -59,10 +65,10 @@ def _client(workers: Any, stack: ExitStack) -> Any:
 
     if isinstance(workers, Client):
         return workers
-    if isinstance(workers, int) and workers > 0:
+    if is_local := isinstance(workers, int) and workers > 0:
         if workers > (most := _WORKERS_PER_CORE * thread_count(None)):
             raise InputError(f"this machine takes at most {most} workers, not {workers}")
-        stack.enter_context(dask.config.set({_TRIMMING: None}))
+        stack.enter_context(dask.config.set(_LOCAL_SETTINGS))
         workers = stack.enter_context(
             LocalCluster(
                 n_workers=workers,
@@ -79,6 +85,8 @@ def _client(workers: Any, stack: ExitStack) -> Any:
     elif not isinstance(workers, str):
         raise InputError(f"workers must be a Client, an address or 1 or more, not {workers!r}")
     try:
-        return stack.enter_context(Client(workers, set_as_default=False))
+        return stack.enter_context(
+            Client(workers, set_as_default=False, direct_to_workers=is_local)
+        )
     except (OSError, ValueError) as error:
         raise InputError(f"{workers}: cannot reach a Dask scheduler ({error})") from error

@@ -33,8 +33,9 @@ CANDIDATE = np.dtype(
 )
 
 _LEAST_TRIALS = 200_000  # so that even a few events come with a good cross section
-_EARLY_ROUND, _LATE_ROUND = 64, 2**14  # in chunks
-_EARLY_TRIALS = 12_000_000
+# A stream's share of a round, in chunks. It grows as the ceiling settles: under one that is too
+# low, many trials become candidates for nothing.
+_FIRST_SHARE, _GROWTH, _LARGEST_SHARE = 8, 4, 2**12
 _OUTPUT_SIZE = 32_768
 
 
@@ -134,15 +135,15 @@ class Pool:
 
     def _run_round(self) -> bool:
         """Run trials that are missing; False if none are."""
-        # Rounds are short while the ceilings still rise, and then long enough to fill a cluster.
-        most = _EARLY_ROUND if self.trials < _EARLY_TRIALS else _LATE_ROUND
         chunks: list[_Chunk] = []
         for number, (ledger, target) in enumerate(self._targets()):
-            room = (most - len(chunks)) * CHUNK_SIZE
+            room = min(max(_GROWTH * ledger.chunks, _FIRST_SHARE), _LARGEST_SHARE) * CHUNK_SIZE
             floor = 0.0 if self._weighted else float(ledger.ceiling)
             for some in chunk_slices(min(target - ledger.trials, room), CHUNK_SIZE):
                 chunks.append(_Chunk(number, ledger.chunks, some.stop - some.start, floor))
                 ledger.chunks += 1
+        if not chunks:
+            return False
         work = partial(_candidates, [ledger.stream for ledger in self._ledgers], self._seed)
         results = spread(work, chunks, self._threads, brief=True)
         for chunk, (candidates, sums) in zip(chunks, results, strict=True):
@@ -155,7 +156,7 @@ class Pool:
             with ledger.path.open("ab") as file:
                 file.write(candidates.data)
             self._progress(self.trials / sum(max(n, e.trials) for e, n in self._targets()))
-        return bool(chunks)
+        return True
 
     def _events(self, ledger: _Ledger) -> Iterator[np.ndarray]:
         for block in ledger.above(0.0 if self._weighted else ledger.trials / self._luminosity):
