@@ -93,6 +93,11 @@ def absolute(x: Any) -> Any:
     return np.abs(x)
 
 
+def whole(x: Any) -> Any:
+    """Rounded down."""
+    return np.floor(x)
+
+
 def where(condition: Any, if_true: Any, if_false: Any) -> Any:
     return np.where(condition, if_true, if_false)
 
@@ -119,6 +124,11 @@ def load_across(array: np.ndarray, index: tuple[Any, ...]) -> Any:
     """The `LANES` numbers from `index` on, along the first axis. Past its end the last repeats."""
     rows = np.minimum(index[0] + np.arange(LANES), len(array) - 1)
     return array[(rows, *index[1:])].astype(float)
+
+
+def gather(array: np.ndarray, index: tuple[Any, ...], steps: Any) -> Any:
+    """For each lane, the number that lies so many `steps` past `index`. Nothing checks them."""
+    return array[index[:-1]][index[-1] + steps.astype(int)]
 
 
 def prefetch(array: np.ndarray, index: tuple[Any, ...]) -> None:
@@ -163,6 +173,7 @@ def _address(context: Any, builder: ir.IRBuilder, sig: Any, values: Any) -> ir.V
 
 
 define(sqrt, _same_if_real, (Lanes,))(_llvm_function("llvm.sqrt"))
+define(whole, _same_if_real, (Lanes,))(_llvm_function("llvm.floor"))
 define(absolute, _same_if_real, (Lanes,))(_llvm_function("llvm.fabs"))
 
 
@@ -223,6 +234,17 @@ def _load_across(context: Any, builder: ir.IRBuilder, sig: Any, values: Any) -> 
         pointer = cgutils.get_item_pointer(context, builder, sig.args[0], array, [row, *rest])
         number = context.cast(builder, builder.load(pointer), sig.args[0].dtype, types.float64)
         vector = builder.insert_element(vector, number, ir.IntType(32)(lane))
+    return vector
+
+
+@define(gather, _if_lanes_array(real_lanes), (types.Array, types.BaseTuple, Lanes))
+def _gather(context: Any, builder: ir.IRBuilder, sig: Any, values: Any) -> ir.Value:
+    first = builder.bitcast(_address(context, builder, sig, values), VECTOR.element.as_pointer())
+    steps = builder.fptosi(values[2], ir.VectorType(ir.IntType(32), LANES))
+    vector = VECTOR(ir.Undefined)
+    for lane in map(ir.IntType(32), range(LANES)):
+        number = builder.load(builder.gep(first, [builder.extract_element(steps, lane)]))
+        vector = builder.insert_element(vector, number, lane)
     return vector
 
 

@@ -50,29 +50,35 @@ class Cells:
         self._warps: dict[tuple[int, int], Warp] = {}
         self._extend(np.nonzero(integrand.active), 0, integrand.first)
 
-    def total(self, field: str) -> np.ndarray:
-        """The "mean" or the "variance" of each event, as (event, grid point)."""
+    def total(self, field: str, events: np.ndarray) -> np.ndarray:
+        """The "mean" or the "variance" of some events, as (event, grid point)."""
         # Cell after cell: `sum` would round in a way that depends on the room that others need.
-        return sum(self._cells[field].swapaxes(0, 1), np.zeros(()))
+        return sum(self._cells[field][events].swapaxes(0, 1), np.zeros(()))
 
-    def refine(self, tolerance: np.ndarray, most_points: int) -> bool:
-        """Work on the cells that add most, for their cost, to an error above its tolerance."""
-        cells, counts = self._cells, self._cells["count"].copy()
-        excess = self.total("variance") / np.square(tolerance)
+    def refine(self, events: np.ndarray, tolerance: np.ndarray, most_points: int) -> np.ndarray:
+        """Work on the cells that add most, for their cost, to an error above its tolerance.
+
+        Says which of the `events` got more points.
+        """
+        counts, variance, active, due = (
+            self._cells[field][events] for field in ("count", "variance", "active", "due")
+        )
+        excess = self.total("variance", events) / np.square(tolerance)
         largest = excess.max(axis=1, keepdims=True)
         urgent = excess > np.maximum(0.5 * largest, 1)
-        gain = cells["variance"] * urgent[:, np.newaxis] / np.maximum(counts, 1)[..., np.newaxis]
+        gain = variance * urgent[:, np.newaxis] / np.maximum(counts, 1)[..., np.newaxis]
         leading = (gain > 0.6 * gain.max(axis=1, keepdims=True)).any(axis=2)
         lagging = counts * _LARGEST_LAG <= counts.max(axis=1, keepdims=True)
         affordable = REPLICAS * counts.sum(axis=1, keepdims=True) < most_points
-        wanted = (leading | lagging) & cells["active"] & (largest > 1) & affordable
+        wanted = (leading | lagging) & active & (largest > 1) & affordable
 
-        adapting = wanted & leading & (counts >= cells["due"]) & (largest > _WORTH_ADAPTING)
-        for event, cell in np.argwhere(adapting).tolist():
-            self._adapt(event, cell, tolerance[event] ** -2.0)
+        adapting = wanted & leading & (counts >= due) & (largest > _WORTH_ADAPTING)
+        for row, cell in np.argwhere(adapting).tolist():
+            self._adapt(int(events[row]), cell, tolerance[row] ** -2.0)
         for done in np.unique(counts[wanted & ~adapting]).tolist():
-            self._extend(np.nonzero(wanted & ~adapting & (counts == done)), done, 2 * done)
-        return bool(wanted.any())
+            rows, cells = np.nonzero(wanted & ~adapting & (counts == done))
+            self._extend((events[rows], cells), done, 2 * done)
+        return wanted.any(axis=1)
 
     def _adapt(self, event: int, cell: int, emphasis: np.ndarray) -> None:
         """Learn new warps from points of their own, and forget what was summed with the old one."""

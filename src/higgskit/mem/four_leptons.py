@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,8 @@ from higgskit.kinematics.frames import to_rest_frame
 from higgskit.kinematics.maps import Propagator
 from higgskit.mem import sampler
 from higgskit.mem.channel import Channel, Grid, Observed, per_part, shape_of
+from higgskit.mem.lepton_choice import CANDIDATES, choose
+from higgskit.mem.lepton_guess import Guess
 from higgskit.mem.lepton_map import LeptonMap
 from higgskit.mem.recoil import Recoil, direction, measure, moving, polar
 from higgskit.mem.shapes import Gaussian
@@ -156,15 +158,10 @@ class FourLeptons(Channel):
     def integrand(self, rows: np.ndarray, grid: Grid) -> sampler.Integrand:
         flavours, pt, eta, phi, errors = rows.reshape(-1, 5, 4).transpose(1, 2, 0)
         true, widths = np.moveaxis(self._by_flavour("likely", flavours, pt, eta), -1, 0)
-        has_errors, unit = errors > 0, direction(eta, phi, axis=1)
-        widths = np.where(has_errors, errors / pt, widths)
+        widths, unit = np.where(errors > 0, errors / pt, widths), direction(eta, phi, axis=1)
         masses = grid.get("mass")
-        tails = [
-            not all(isinstance(shape, Gaussian) for shape in function.response.shapes)
-            for function in (self.electron, self.muon)
-        ]
-        tailed = np.where(flavours == ELECTRON, *tails)
-        space = LeptonMap(true, widths, unit, masses, not self.recoil.mean, tailed, not any(tails))
+        density = partial(self._response, flavours, pt, eta, errors)
+        space = LeptonMap(true, widths, unit, masses, not self.recoil.mean, density)
         # Each part is a few neighbouring masses, so that only those near the event are refined.
         size = 1 if masses is None else len(masses)
         count = -(-size // _MOST_PARTS)
@@ -172,22 +169,13 @@ class FourLeptons(Channel):
         factor = measure(4, self.sqrts) * (1.0 if masses is None else self._peak_area(masses))
 
         identical = flavours[0] == flavours[2]
-        responses = [
-            (function, kind & (has_errors == given), given)
-            for function, kind in self._functions(flavours)
-            for given in (False, True)
-        ]
+        guess = Guess.of(density, true, widths, unit, identical, self.electroweak, self.recoil)
 
-        def sums(events: np.ndarray, parts: np.ndarray, u: np.ndarray, weights: Any) -> np.ndarray:
-            leptons = space(events, groups[parts], u.reshape(len(u), len(events), -1))
+        def sums(candidates: int, events: Any, parts: Any, u: Any, weights: Any) -> np.ndarray:
+            planes = space.planes(events, groups[parts])
+            leptons = choose(planes, guess, events, u.reshape(len(u), len(events), -1), candidates)
             true = leptons.pt.reshape(4, len(events), -1)
-            response = np.empty(true.shape)
-            for function, kind, given in responses:
-                if (chosen := kind[:, events]).any():
-                    measured, place, error = (a[:, events][chosen, None] for a in (pt, eta, errors))
-                    named = {"error": error} if given else {}
-                    response[chosen] = function.density(measured, true[chosen], place, **named)
-            values = leptons.weights * response.prod(axis=0).ravel()
+            values = leptons.weights * density(true, events).prod(axis=0).ravel()
             same = np.zeros(leptons.momenta.shape[2])
             same[: len(values)] = np.repeat(identical[events], true.shape[2])
             squared = self._squared(leptons.momenta, same)[: len(values)]
@@ -198,9 +186,29 @@ class FourLeptons(Channel):
             np.put_along_axis(found, groups[parts, np.newaxis], totals, axis=2)
             return factor * found
 
-        layout = space.dimensions, shape_of(grid), np.ones((len(rows), len(groups)), bool)
+        layout = space.dimensions + 1, shape_of(grid), np.ones((len(rows), len(groups)), bool)
         batch = 2 ** max(15 - count.bit_length(), 7)
-        return sampler.Integrand(sums, *layout, first=4, batch=batch)
+        plain, resampled = partial(sums, 1), partial(sums, CANDIDATES)
+        return sampler.Integrand(plain, *layout, first=1, batch=batch, whole_sums=resampled)
+
+    def _response(
+        self,
+        flavours: np.ndarray,
+        pt: np.ndarray,
+        eta: np.ndarray,
+        errors: np.ndarray,
+        true: np.ndarray,
+        events: Any = slice(None),
+    ) -> np.ndarray:
+        """W″ of each lepton of some events, at true pT (lepton, event, point)."""
+        found, pt, eta, errors = np.empty(true.shape), *(a[:, events] for a in (pt, eta, errors))
+        for function, kind in self._functions(flavours[:, events]):
+            for given in (False, True):
+                if (chosen := kind & ((errors > 0) == given)).any():
+                    own = errors[chosen, None] if given else None
+                    measured, place = pt[chosen, None], eta[chosen, None]
+                    found[chosen] = function.density(measured, true[chosen], place, error=own)
+        return found
 
     def _squared(self, momenta: np.ndarray, same_flavour: np.ndarray) -> np.ndarray:
         """π(q) Σ f f |M|² / ŝ, in whole lanes; 0 beyond the beams."""

@@ -35,19 +35,25 @@ def integrate(
     """
     streams = [np.random.default_rng(seed) for seed in seeds]
     factors = [np.broadcast_to(s, i.shape).ravel() for s, i in zip(scales, integrands, strict=True)]
+    everyone = unfinished = np.arange(len(seeds))
     # A point that overflows makes its own event NaN, which the caller flags.
     with np.errstate(all="ignore"):
-        states = [Cells(integrand, streams) for integrand in integrands]
-        refined = [True]
-        while any(refined):
-            values = [s.total("mean") * factor for s, factor in zip(states, factors, strict=True)]
+        states = list(zip([Cells(each, streams) for each in integrands], factors, strict=True))
+
+        def assessed(events: np.ndarray) -> tuple[list[np.ndarray], list[np.ndarray]]:
+            """The values, and their tolerances."""
+            values = [cells.total("mean", events) * factor for cells, factor in states]
             level = floor * np.max([value.max(axis=1, keepdims=True) for value in values], axis=0)
-            tolerances = [error * np.maximum(value, level) for value in values]
+            return values, [error * np.maximum(value, level) for value in values]
+
+        while len(unfinished):
             refined = [
-                state.refine(tolerance / factor, most_points)
-                for state, tolerance, factor in zip(states, tolerances, factors, strict=True)
+                cells.refine(unfinished, tolerance / factor, most_points)
+                for (cells, factor), tolerance in zip(states, assessed(unfinished)[1], strict=True)
             ]
-        errors = [np.sqrt(s.total("variance")) * f for s, f in zip(states, factors, strict=True)]
+            unfinished = unfinished[np.any(refined, axis=0)]
+        values, tolerances = assessed(everyone)
+        errors = [np.sqrt(cells.total("variance", everyone)) * factor for cells, factor in states]
     reached = [(e <= t * (1 + 1e-9)).all(axis=1) for e, t in zip(errors, tolerances, strict=True)]
     results = [
         Integrals(value.reshape(-1, *integrand.shape), spread.reshape(-1, *integrand.shape))

@@ -5,8 +5,6 @@ Those that kernels use need no function beyond the square root, and their tails 
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from higgskit.compute.jit import formula
 from higgskit.compute.lanes import absolute, sqrt, where
 
@@ -14,11 +12,6 @@ from higgskit.compute.lanes import absolute, sqrt, where
 _PEAK_SCALE = 1.3
 # `bell` is within 12% of a Breit–Wigner whose half-width is 1 / _BELL_SCALE.
 _BELL_SCALE = 1.4
-
-
-def gaussian_peak(u: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """As `peak`, with the logistic function's short tails."""
-    return 0.6 * np.log(u / (1 - u)), 0.6 / (u * (1 - u))
 
 
 @formula

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,8 @@ REPLICAS = 16
 _BITS = 32
 _SURVEY_BITS = 18  # log₂ of the values that a survey holds at once
 
+Sums = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+
 
 class Integrand(NamedTuple):
     """The integrals of some events, each a sum of parts, such as assignments of jets.
@@ -27,9 +29,12 @@ class Integrand(NamedTuple):
 
     `squares(event, part, u, emphasis)` may give a faster way to Σ emphasis × value² over the grid,
     for each of the points `u` (dimension, point). The points are adapted by it.
+
+    `whole_sums` may take the place of `sums` until a part is adapted. It has the same integral, but
+    only over the whole cube.
     """
 
-    sums: Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+    sums: Sums
     dimensions: int
     shape: tuple[int, ...]
     active: np.ndarray  # (event, part): whether the part contributes
@@ -37,6 +42,7 @@ class Integrand(NamedTuple):
     most_tasks: int = 1 << 30  # in one call of `sums`
     batch: int = 8192  # about the points in one call
     squares: Callable[[int, int, np.ndarray, np.ndarray], np.ndarray] | None = None
+    whole_sums: Sums | None = None
 
 
 class Task(NamedTuple):
@@ -61,17 +67,27 @@ def sums(
     per_replica = max(integrand.batch // REPLICAS, 1)
     at_once = min(max(per_replica // (stop - start), 1), integrand.most_tasks)
     total = np.zeros((len(tasks), REPLICAS, math.prod(integrand.shape)))
-    for group in chunk_slices(len(tasks), at_once):
-        events, parts, warps = zip(*tasks[group], strict=True)
+    for group, sums_of in _groups(integrand, tasks, at_once):
+        events, parts, warps = zip(*(tasks[index] for index in group), strict=True)
         for first in range(start, stop, per_replica):
             u = _points(shifts[group], first, min(first + per_replica, stop))
             jacobian = np.ones(u.shape[1:])
             for index, warp in enumerate(warps):
                 if warp:
                     warp.apply(u, jacobian, index)
-            found = integrand.sums(np.array(events), np.array(parts), u, jacobian)
+            found = sums_of(np.array(events), np.array(parts), u, jacobian)
             total[group] += found.reshape(len(events), REPLICAS, -1)
     return total
+
+
+def _groups(
+    integrand: Integrand, tasks: Sequence[Task], at_once: int
+) -> Iterator[tuple[np.ndarray, Sums]]:
+    is_whole = np.array([bool(integrand.whole_sums) and not task.warp for task in tasks], bool)
+    for chosen, sums_of in (is_whole, integrand.whole_sums), (~is_whole, integrand.sums):
+        places = np.flatnonzero(chosen)
+        for some in chunk_slices(len(places), at_once):
+            yield places[some], sums_of or integrand.sums
 
 
 def survey(
