@@ -8,6 +8,7 @@ import higgskit as hk
 from higgskit import mem
 from higgskit.mem import lepton_map
 from higgskit.mem.integrator import integrate
+from higgskit.mem.lepton_guess import Guess
 
 CHANNELS = {"signal": mem.FourLeptons(), "background": mem.FourLeptons("ZZ")}
 MASSES = np.linspace(123, 127, 5)
@@ -61,20 +62,48 @@ def test_a_grid_that_is_coarser_than_the_resolution_gives_the_same_fit(events):
         assert found[:3] == pytest.approx(expected[:3], abs=0.5 * expected.error)
 
 
+def integrals(process, rows, masses, error, **changes):
+    grid = {"mass": np.array(masses)} if process.parameters else {}
+    integrand = process.integrand(rows, grid)._replace(**changes)
+    return integrate([integrand], [1.0], [[n] for n in range(len(rows))], error, 0.05, 2**21)[0][0]
+
+
+def assert_agree(found, expected):
+    least = 1e-4 * expected.values.reshape(len(expected.values), -1).max(axis=1)
+    allowed = 4 * np.hypot(found.errors, expected.errors).T + least
+    assert (allowed > np.abs(found.values - expected.values).T).all()
+
+
 def test_a_tail_is_not_missed_far_above_the_measured_mass(monkeypatch):
-    """Against points that do not follow the tail, and are refined until they have found it."""
+    """Against many points that do not follow the tail."""
     process = mem.FourLeptons(electron=mem.CrystalBall(0.022, 1.0, 3.0))
     rows = process.observe(process.simulate(12, seed=4)).rows[8:]
-    grid, seeds = {"mass": np.array([125.0, 131.0])}, [[1]] * len(rows)
-
-    def integrals(floor):
-        return integrate([process.integrand(rows, grid)], [1.0], seeds, 0.01, floor, 2**21)[0][0]
-
-    found = integrals(0.05)
+    found = integrals(process, rows, [125.0, 131.0], 0.01)
     monkeypatch.setattr(lepton_map, "_TAIL_GROWTH", 0.0)
-    thorough = integrals(0.0)
-    allowed = 4 * np.hypot(found.errors, thorough.errors) + 1e-4 * thorough.values.max(1)[:, None]
-    assert (np.abs(found.values - thorough.values) < allowed).all()
+    assert_agree(found, integrals(process, rows, [125.0, 131.0], 0.01, whole_sums=None, first=4096))
+
+
+def test_a_soft_lepton_may_have_lost_most_of_its_momentum():
+    """A muon that alone makes up for 7 GeV of m4l lies a hundred widths out, or more."""
+    process = mem.FourLeptons(muon=mem.CrystalBall(0.01, 0.7, 2.0))
+    events = process.simulate(300, 121, seed=2)
+    rows = process.observe(events).rows
+    rows = rows[(rows[:, 0] == 13) & (rows[:, 4:6].min(axis=1) < 6.5)][:4]
+    assert len(rows) == 4
+    many = integrals(process, rows, [128.0], 0.01, whole_sums=None, first=8192)
+    assert_agree(integrals(process, rows, [128.0], 0.01), many)
+
+
+@pytest.mark.parametrize("hypothesis", ["0+", "2+m", "ZZ"])
+@pytest.mark.parametrize("recoil", [0, 30])
+def test_the_guess_leaves_no_trace_in_the_weights(monkeypatch, hypothesis, recoil):
+    """One with the wrong Z mass, against points that are not chosen from candidates."""
+    process = mem.FourLeptons(hypothesis, recoil=mem.Recoil(mean=recoil))
+    rows, right = process.observe(process.simulate(4, seed=5)).rows, Guess.of
+    expected = integrals(process, rows, [125.0], 0.003, whole_sums=None, first=256)
+    wrong = hk.Electroweak(z_mass=93.0)
+    monkeypatch.setattr(Guess, "of", lambda *given: right(*given[:-2], wrong, given[-1]))
+    assert_agree(integrals(process, rows, [125.0], 0.003), expected)
 
 
 def test_errors_cover_the_scatter(calculator, events):
