@@ -57,8 +57,15 @@ class Guess(NamedTuple):
         roots = np.fmax(np.max([roots, around[..., 2:], around[..., :-2]], axis=0), _OF_PEAK)
         first, second = (FourVector(*directions[side].swapaxes(0, 1)) for side in _PAIRS)
         pairs = 2 * dot(first, second) / z.z_mass**2
-        arrays = roots.swapaxes(0, 1), pt.T, bends.T, pairs.T, identical.astype(float)
-        return Guess(*map(np.ascontiguousarray, arrays), z.z_width / z.z_mass, slope)
+        return Guess(
+            roots.swapaxes(0, 1).copy(),
+            pt.T.copy(),
+            bends.T.copy(),
+            pairs.T.copy(),
+            identical.astype(float),
+            z.z_width / z.z_mass,
+            slope,
+        )
 
 
 @formula
