@@ -189,7 +189,9 @@ class FourLeptons(Channel):
         layout = space.dimensions + 1, shape_of(grid), np.ones((len(rows), len(groups)), bool)
         batch = 2 ** max(15 - count.bit_length(), 7)
         plain, resampled = partial(sums, 1), partial(sums, CANDIDATES)
-        return sampler.Integrand(plain, *layout, first=1, batch=batch, whole_sums=resampled)
+        # Each doubling is a chance to stop by luck, so the continuum starts nearer to the end.
+        first = 16 if masses is None else 1
+        return sampler.Integrand(plain, *layout, first, batch=batch, whole_sums=resampled)
 
     def _response(
         self,

@@ -6,7 +6,7 @@ Those that kernels use need no function beyond the square root, and their tails 
 from typing import Any, NamedTuple
 
 from higgskit.compute.jit import formula
-from higgskit.compute.lanes import absolute, sqrt, where
+from higgskit.compute.lanes import absolute, rough_ratio, rough_sqrt, sqrt, where
 
 # Student's t with two degrees of freedom, scaled to suit a unit Gaussian.
 _PEAK_SCALE = 1.3
@@ -38,6 +38,13 @@ def bell(v: Any) -> Any:
 def bell_inverse(z: Any) -> Any:
     z = z * (2.0 / _BELL_SCALE)
     return z / (1.0 + sqrt(1.0 + z * z))
+
+
+@formula
+def rough_bell_inverse(z: Any) -> Any:
+    """In single precision, for loops whose time goes into divisions."""
+    half = 0.5 * _BELL_SCALE
+    return rough_ratio(z, half + rough_sqrt(half * half + z * z))
 
 
 @formula

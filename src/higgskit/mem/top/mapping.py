@@ -26,7 +26,6 @@ from higgskit.compute.lanes import (
     empty_lanes,
     load,
     rough_ratio,
-    rough_sqrt,
     sqrt,
     store,
     where,
@@ -42,6 +41,7 @@ from higgskit.mem.maps import (
     nearest_pole,
     peak,
     resonance_or_peak,
+    rough_bell_inverse,
 )
 
 DIMENSIONS = 6
@@ -119,12 +119,6 @@ def _along(ellipse: Ellipse, t: float) -> tuple[float, float, float]:
 
 
 @formula
-def _rough_area(distance: float) -> float:
-    """Under the top's propagator, from its pole on. Divisions bound the time of the arcs."""
-    return rough_ratio(distance, 0.7 + rough_sqrt(0.49 + distance * distance))
-
-
-@formula
 def _draw_on(
     ellipse: Ellipse, u: float, peaks: Peaks, scratch: np.ndarray
 ) -> tuple[float, float, float]:
@@ -136,7 +130,7 @@ def _draw_on(
         for place, sign in ((node, 1.0), (last - node, -1.0)):
             distance = middle + sign * ellipse.tilt * pt * pz
             store(scratch, (_DISTANCE, place, 0), distance)
-            store(scratch, (_AREA, place, 0), _rough_area(distance))
+            store(scratch, (_AREA, place, 0), rough_bell_inverse(distance))
             store(scratch, (_PT, place, 0), pt)
             store(scratch, (_SHARE, place, 0), pz)
 

@@ -22,7 +22,7 @@ from higgskit.compute.lanes import (
 )
 from higgskit.mem.top.jet_tables import Responses, look_up
 from higgskit.mem.top.mapping import Partons, Points, Space, map_partons
-from higgskit.mem.top.theory import weigh_partons
+from higgskit.mem.top.theory import weigh_beams
 
 
 class Model(NamedTuple):
@@ -99,7 +99,7 @@ def add_points(
     partons, size = room.partons, points.u.shape[1]
     for start in blocks(size):
         map_partons(points, start, space, partons)
-        weigh_partons(
+        weigh_beams(
             partons.momenta, partons.weights, model.densities, model.sqrts, room.luminosities
         )
         top_pair(partons.momenta, room.luminosities, model.poles, model.couplings, room.by_mass)

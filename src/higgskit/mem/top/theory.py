@@ -87,7 +87,7 @@ class TopTheory:
     def squared(self, momenta: np.ndarray, weights: np.ndarray, poles: np.ndarray) -> np.ndarray:
         """`weights` × Σ f f |M|² / ŝ as (pole, point), in whole lanes. A weight of NaN gives 0."""
         luminosities, values = (empty_lanes(rows, momenta.shape[2]) for rows in (2, len(poles)))
-        weigh_partons(momenta, weights, self.densities, float(self.sqrts), luminosities)
+        weigh_beams(momenta, weights, self.densities, float(self.sqrts), luminosities)
         top_pair(momenta, luminosities, poles, self.couplings, values)
         return values
 
@@ -147,7 +147,7 @@ def _node(x: float, counts: bool) -> float:
 
 
 @lean_kernel
-def weigh_partons(
+def weigh_beams(
     momenta: np.ndarray, weights: np.ndarray, densities: np.ndarray, sqrts: float, out: np.ndarray
 ) -> None:
     """Weight × f f / ŝ of gg and of qq̄, into the rows of `out`."""

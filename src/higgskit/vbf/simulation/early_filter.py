@@ -43,7 +43,7 @@ class EarlyFilter(pythia8mc.UserHooks):
 
     def __init__(self, pythia: Any, cuts: Cuts, enforce: bool, rng: np.random.Generator) -> None:
         super().__init__()
-        self._pythia, self._cuts, self._enforce, self._rng = pythia, cuts, enforce, rng
+        self._pythia, self._cuts, self.enforce, self._rng = pythia, cuts, enforce, rng
         self._jets = pythia8mc.SlowJet(-1, 0.5, max(_SOFTEST_JET * cuts.second_pt, 5), 5.0, 2, 2)
         self._prescale = 1.0
         self._leptons: list[Any] = []
@@ -97,7 +97,7 @@ class EarlyFilter(pythia8mc.UserHooks):
 
     def _drops(self, prescale: float) -> bool:
         self._prescale *= prescale
-        dropped = self._enforce and bool(self._rng.random() >= 1 / prescale)
+        dropped = self.enforce and bool(self._rng.random() >= 1 / prescale)
         self._vetoes += dropped
         if self._vetoes > _PATIENCE:  # Pythia would try for ever
             raise InputError(f"none of {_PATIENCE:,} events in a row comes near the cuts")

@@ -63,7 +63,6 @@ class Shower:
         pythia.settings.word("Beams:LHEF", lhe)  # `readString` would cut it at a space
         for code in (code for code in ids if not pythia.particleData.isParticle(code)):
             pythia.readString(f"{code}:new = x xbar 1 0 0 0.")
-        self._is_filtered = settings.early_filter
         self._filter = EarlyFilter(pythia, settings.cuts, settings.early_filter, rng)
         self._hooks = [self._filter]  # Pythia does not keep the Python objects alive
         if settings.matching == "powheg":
@@ -81,7 +80,7 @@ class Shower:
         if not self._filter.finished:
             return None
         place, prescale = map(np.array, zip(*self._filter.finished, strict=True))
-        weight = prescale if self._is_filtered else np.ones(len(place))
+        weight = prescale if self._filter.enforce else np.ones(len(place))
         return Batch(record_of(ak.drop_none(events, axis=0)["prt"]), place, weight, prescale)
 
     @property
