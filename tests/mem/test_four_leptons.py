@@ -80,7 +80,9 @@ def test_a_tail_is_not_missed_far_above_the_measured_mass(monkeypatch):
     rows = process.observe(process.simulate(12, seed=4)).rows[8:]
     found = integrals(process, rows, [125.0, 131.0], 0.01)
     monkeypatch.setattr(lepton_map, "_TAIL_GROWTH", 0.0)
-    assert_agree(found, integrals(process, rows, [125.0, 131.0], 0.01, whole_sums=None, first=4096))
+    assert_agree(
+        found, integrals(process, rows, [125.0, 131.0], 0.01, unwarped_sums=None, first=4096)
+    )
 
 
 def test_a_soft_lepton_may_have_lost_most_of_its_momentum():
@@ -90,7 +92,7 @@ def test_a_soft_lepton_may_have_lost_most_of_its_momentum():
     rows = process.observe(events).rows
     rows = rows[(rows[:, 0] == 13) & (rows[:, 4:6].min(axis=1) < 6.5)][:4]
     assert len(rows) == 4
-    many = integrals(process, rows, [128.0], 0.01, whole_sums=None, first=8192)
+    many = integrals(process, rows, [128.0], 0.01, unwarped_sums=None, first=8192)
     assert_agree(integrals(process, rows, [128.0], 0.01), many)
 
 
@@ -100,9 +102,9 @@ def test_the_guess_leaves_no_trace_in_the_weights(monkeypatch, hypothesis, recoi
     """One with the wrong Z mass, against points that are not chosen from candidates."""
     process = mem.FourLeptons(hypothesis, recoil=mem.Recoil(mean=recoil))
     rows, right = process.observe(process.simulate(4, seed=5)).rows, Guess.of
-    expected = integrals(process, rows, [125.0], 0.003, whole_sums=None, first=256)
+    expected = integrals(process, rows, [125.0], 0.003, unwarped_sums=None, first=256)
     wrong = hk.Electroweak(z_mass=93.0)
-    monkeypatch.setattr(Guess, "of", lambda *given: right(*given[:-2], wrong, given[-1]))
+    monkeypatch.setattr(Guess, "of", lambda *given, z, recoil: right(*given, wrong, recoil))
     assert_agree(integrals(process, rows, [125.0], 0.003), expected)
 
 

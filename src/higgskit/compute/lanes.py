@@ -93,8 +93,7 @@ def absolute(x: Any) -> Any:
     return np.abs(x)
 
 
-def whole(x: Any) -> Any:
-    """Rounded down."""
+def floor(x: Any) -> Any:
     return np.floor(x)
 
 
@@ -173,7 +172,7 @@ def _address(context: Any, builder: ir.IRBuilder, sig: Any, values: Any) -> ir.V
 
 
 define(sqrt, _same_if_real, (Lanes,))(_llvm_function("llvm.sqrt"))
-define(whole, _same_if_real, (Lanes,))(_llvm_function("llvm.floor"))
+define(floor, _same_if_real, (Lanes,))(_llvm_function("llvm.floor"))
 define(absolute, _same_if_real, (Lanes,))(_llvm_function("llvm.fabs"))
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from higgskit.compute.jit import formula, lean_kernel
-from higgskit.compute.lanes import LANES, batches, empty_lanes, load, sqrt, store, where, whole
+from higgskit.compute.lanes import LANES, batches, empty_lanes, floor, load, sqrt, store, where
 from higgskit.kinematics.vectors import FourVector, dot, store_vector
 from higgskit.mem.lepton_guess import Guess, guessed
 from higgskit.mem.lepton_map import Planes
@@ -32,8 +32,8 @@ class _Candidates(NamedTuple):
     """Of one batch of points. The last two axes are the candidate and the lane."""
 
     z: np.ndarray  # (axis, ...)
-    slopes: np.ndarray  # Π dz/du
     pt: np.ndarray  # (lepton, ...)
+    slopes: np.ndarray  # Π dz/du
     recoil2: np.ndarray
     jacobians: np.ndarray
     guesses: np.ndarray
@@ -44,11 +44,12 @@ def choose(
     planes: Planes, guess: Guess, events: np.ndarray, u: np.ndarray, candidates: int
 ) -> Leptons:
     """From `u` (dimension, task, point), which has one dimension more than the planes."""
-    size, rows = planes.masses.size * u.shape[2], ((len(u) - 1,), (), (4,), (), (), (), ())
+    size = planes.masses.size * u.shape[2]
     # Rows whose length is a power of two would compete for the same sets of the cache.
     leptons = Leptons(empty_lanes(4, size), empty_lanes(4, 4, size + LANES), empty_lanes(size))
     leptons.momenta[..., size:] = np.nan
-    room = _Candidates(*(empty_lanes(*each, candidates, LANES) for each in rows))
+    z, pt, others = (empty_lanes(rows, candidates, LANES) for rows in (len(u) - 1, 4, 5))
+    room = _Candidates(z, pt, *others)
     _choose(np.ascontiguousarray(u), planes, guess, events, room, leptons)
     return leptons
 
@@ -62,7 +63,7 @@ def _scatter(u: np.ndarray, task: int, point: int, room: _Candidates) -> None:
         store(room.z, (0, one, 0), z)
         for axis in range(1, len(room.z)):
             shifted = load(u, (axis, task, point)) + one * _GENERATOR[axis] * step
-            z, slope = peak(shifted - whole(shifted))
+            z, slope = peak(shifted - floor(shifted))
             store(room.z, (axis, one, 0), z)
             slopes *= slope
         store(room.slopes, (one, 0), slopes)

@@ -4,20 +4,21 @@ It holds all that changes quickly: the transfer functions, the Z propagators and
 A poor guess adds variance and never a bias, as long as it is above 0.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from higgskit.amplitudes.electroweak import Electroweak
 from higgskit.compute.jit import formula
-from higgskit.compute.lanes import absolute, gather, rough_ratio, rough_sqrt, where, whole
+from higgskit.compute.lanes import absolute, floor, gather, rough_ratio, rough_sqrt, where
 from higgskit.kinematics.vectors import FourVector, dot
+from higgskit.mem.lobes import Lobes
 from higgskit.mem.recoil import Recoil
 
 # A table has even steps in z / (|z| + _BEND), where z is the number of widths from the likely pT.
 _NODES, _BEND = 160, 16.0
-_MIDDLE, _LAST = (_NODES - 1) / 2, _NODES - 1.001
+_MIDDLE = (_NODES - 1) / 2
+_LAST = _NODES - 1.001  # so that a node above it exists: `gather` checks no bounds
 # The tables hold this root of each function, which is so smooth that few nodes follow it.
 _SQUARINGS = 4
 _ROOT = 0.5**_SQUARINGS
@@ -39,19 +40,14 @@ class Guess(NamedTuple):
 
     @staticmethod
     def of(
-        density: Callable[[np.ndarray], np.ndarray],
-        pt: np.ndarray,
-        widths: np.ndarray,
-        directions: np.ndarray,
-        identical: np.ndarray,
-        z: Electroweak,
-        recoil: Recoil,
+        lobes: Lobes, directions: np.ndarray, identical: np.ndarray, z: Electroweak, recoil: Recoil
     ) -> "Guess":
-        """`density` takes true pT (lepton, event, node). The rest is as for `LeptonMap`."""
-        bends, slope = _BEND * pt * widths, 2 / recoil.mean if recoil.mean else 0.0
+        """`identical` says which events have one flavour."""
+        pt, slope = lobes.pt, 2 / recoil.mean if recoil.mean else 0.0
+        bends = _BEND * pt * lobes.widths
         steps = (np.arange(_NODES) - _MIDDLE) / (_NODES / 2)
         true = pt[..., None] + bends[..., None] * steps / (1 - np.abs(steps))
-        roots = np.nan_to_num(density(np.maximum(true, 0.01 * pt[..., None])) ** _ROOT)
+        roots = np.nan_to_num(lobes.density(np.maximum(true, 0.01 * pt[..., None])) ** _ROOT)
         roots /= roots.max(axis=2, keepdims=True)
         around = _OF_NEIGHBOURS * np.pad(roots, ((0, 0), (0, 0), (1, 1)))
         roots = np.fmax(np.max([roots, around[..., 2:], around[..., :-2]], axis=0), _OF_PEAK)
@@ -74,7 +70,7 @@ def _root(guess: Guess, event: int, lepton: int, pt: float) -> float:
     step = rough_ratio(offset, absolute(offset) + guess.bends[event, lepton])
     node = _MIDDLE + _NODES / 2 * step
     node = where(node > 0.0, where(node < _LAST, node, _LAST), 0.0)  # also for NaN
-    below = whole(node)
+    below = floor(node)
     low = gather(guess.roots, (event, lepton, 0), below)
     return low + (node - below) * (gather(guess.roots, (event, lepton, 1), below) - low)
 

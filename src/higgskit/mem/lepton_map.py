@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from higgskit.mem.lobes import Lobes
+
 _METRIC = np.array([-1.0, -1.0, -1.0, 1.0])
 # The share of a step into the tail that is added to a width. It changes only the efficiency.
 _TAIL_GROWTH = 0.8
@@ -25,22 +27,16 @@ class Planes(NamedTuple):
 
 
 class LeptonMap:
-    """For events with these likely pT, relative widths (lepton, event) and directions.
+    """For the `lobes` of events with these directions (lepton, component, event).
 
     `masses` adds δ(m4l − mass) for each of them, and `balanced` adds δ²(Σ pT).
-    `density` gives their transfer functions at true pT (lepton, event, point).
     """
 
     def __init__(
-        self,
-        pt: np.ndarray,
-        widths: np.ndarray,
-        directions: np.ndarray,
-        masses: np.ndarray | None,
-        balanced: bool,
-        density: Callable[[np.ndarray], np.ndarray],
+        self, lobes: Lobes, directions: np.ndarray, masses: np.ndarray | None, balanced: bool
     ) -> None:
-        pt, sigma, self._directions = pt.T, (pt * widths).T, directions.transpose(2, 0, 1).copy()
+        pt, sigma = lobes.pt.T, (lobes.pt * lobes.widths).T
+        self._directions = directions.transpose(2, 0, 1).copy()
         self._masses = np.zeros(1) if masses is None else masses
         products = np.einsum("ice,jce,c->eij", directions, directions, _METRIC)
         slopes = np.einsum("eij,ej->ei", products, pt)
@@ -57,7 +53,7 @@ class LeptonMap:
         if masses is None:
             sigma = sigma[:, np.newaxis, np.newaxis]
         else:
-            sigma = _widened(density, pt.T, sigma.T, slopes.T, masses - measured)
+            sigma = _widened(lobes.density, pt.T, sigma.T, slopes.T, masses - measured)
             sigma = sigma.transpose(1, 2, 0)[:, :, np.newaxis]
         left, singular, right = np.linalg.svd(constraints[:, np.newaxis] * sigma)
         misses = targets - np.einsum("eci,ei->ec", constraints, pt)[:, np.newaxis]

@@ -30,8 +30,8 @@ class Integrand(NamedTuple):
     `squares(event, part, u, emphasis)` may give a faster way to Σ emphasis × value² over the grid,
     for each of the points `u` (dimension, point). The points are adapted by it.
 
-    `whole_sums` may take the place of `sums` until a part is adapted. It has the same integral, but
-    only over the whole cube.
+    `unwarped_sums` may take the place of `sums` until a part is adapted. Its integral is the
+    same, but only over the whole cube.
     """
 
     sums: Sums
@@ -42,7 +42,7 @@ class Integrand(NamedTuple):
     most_tasks: int = 1 << 30  # in one call of `sums`
     batch: int = 8192  # about the points in one call
     squares: Callable[[int, int, np.ndarray, np.ndarray], np.ndarray] | None = None
-    whole_sums: Sums | None = None
+    unwarped_sums: Sums | None = None
 
 
 class Task(NamedTuple):
@@ -83,11 +83,14 @@ def sums(
 def _groups(
     integrand: Integrand, tasks: Sequence[Task], at_once: int
 ) -> Iterator[tuple[np.ndarray, Sums]]:
-    is_whole = np.array([bool(integrand.whole_sums) and not task.warp for task in tasks], bool)
-    for chosen, sums_of in (is_whole, integrand.whole_sums), (~is_whole, integrand.sums):
-        places = np.flatnonzero(chosen)
+    """The places of tasks that are summed together, and by which function."""
+    functions = [
+        integrand.sums if task.warp else integrand.unwarped_sums or integrand.sums for task in tasks
+    ]
+    for function in dict.fromkeys(functions):
+        places = np.flatnonzero([each is function for each in functions])
         for some in chunk_slices(len(places), at_once):
-            yield places[some], sums_of or integrand.sums
+            yield places[some], function
 
 
 def survey(
