@@ -179,17 +179,20 @@ def lepton_total_probability(calculator, size, seed):
     return _summed(calculator, events, events.columns["inverse"], mem.Accuracy(0.3, 1.0))
 
 
-def plain_lepton_integral(process, event, mass, size, seed=0):
-    """∫ W |M|² T dx with each pT drawn about its measured value, and m4l in a narrow slice."""
+def plain_lepton_integral(process, event, mass, size, seed=0, shape=None):
+    """∫ W |M|² T dx with each pT drawn about its measured value, and m4l in a narrow slice.
+
+    W is Gaussian with the event's own errors, or a `shape` that does not depend on pT.
+    """
     rng, (pt, eta, phi) = np.random.default_rng(seed), polar(event.momenta[0][..., np.newaxis])
-    errors = event.columns["pt_error"][0][:, np.newaxis]
-    true = rng.normal(pt, 1.3 * errors, (4, size))
-    weight = (
-        true
-        / 2
-        * stats.norm.pdf(pt, true, true * errors / pt)
-        / stats.norm.pdf(true, pt, 1.3 * errors)
-    )
+    if shape:
+        true = pt / rng.choice(shape.exceeded((np.arange(4000) + 0.5) / 4000, 50.0), (4, size))
+        weight = true / 2 * true / pt
+    else:
+        errors = event.columns["pt_error"][0][:, np.newaxis]
+        true = rng.normal(pt, 1.3 * errors, (4, size))
+        drawn = stats.norm.pdf(true, pt, 1.3 * errors)
+        weight = true / 2 * stats.norm.pdf(pt, true, true * errors / pt) / drawn
     momenta = massless(true, eta, phi)
     total = momenta.sum(axis=1)
     weight, s = weight.prod(axis=0) * process.recoil.density(*total[:2]), mass2(total)

@@ -33,12 +33,17 @@ def client():
 
 
 @pytest.fixture
-def unreliable(client, tmp_path):
+def assassin(tmp_path):
+    yield Assassin(tmp_path / "killed")
+    assert (tmp_path / "killed").exists()
+
+
+@pytest.fixture
+def unreliable(client, assassin):
     """The client, of whose workers one dies during the test."""
     client.wait_for_workers(2)
-    client.register_plugin(Assassin(tmp_path / "killed"))
+    client.register_plugin(assassin)
     yield client
-    assert (tmp_path / "killed").exists()
     client.unregister_worker_plugin("assassin")
 
 

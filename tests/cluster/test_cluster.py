@@ -60,6 +60,13 @@ def test_toys_survive_a_killed_worker(unreliable):
     assert (found.observed, found.expected) == (alone.observed, alone.expected)
 
 
+def test_events_survive_the_death_of_a_worker_that_we_started(assassin):
+    with hk.cluster(2) as client:
+        client.register_plugin(assassin)
+        found = hk.generate("ZZ", 2000, "2e2mu", seed=3)
+    assert_array_equal(found.momenta, hk.generate("ZZ", 2000, "2e2mu", seed=3, threads=1).momenta)
+
+
 def test_scoring_resumes_with_the_files_that_have_not_changed(client, files, tmp_path, monkeypatch):
     def full_disk(_):
         raise OSError("no space")

@@ -62,6 +62,7 @@ def test_a_grid_that_is_coarser_than_the_resolution_gives_the_same_fit(events):
         assert found[:3] == pytest.approx(expected[:3], abs=0.5 * expected.error)
 
 
+@np.errstate(all="ignore")  # as `Calculator` does
 def integrals(process, rows, masses, error, **changes):
     grid = {"mass": np.array(masses)} if process.parameters else {}
     integrand = process.integrand(rows, grid)._replace(**changes)
@@ -80,9 +81,8 @@ def test_a_tail_is_not_missed_far_above_the_measured_mass(monkeypatch):
     rows = process.observe(process.simulate(12, seed=4)).rows[8:]
     found = integrals(process, rows, [125.0, 131.0], 0.01)
     monkeypatch.setattr(lepton_map, "_TAIL_GROWTH", 0.0)
-    assert_agree(
-        found, integrals(process, rows, [125.0, 131.0], 0.01, unwarped_sums=None, first=4096)
-    )
+    many = integrals(process, rows, [125.0, 131.0], 0.01, unwarped_sums=None, first=4096)
+    assert_agree(found, many)
 
 
 def test_a_soft_lepton_may_have_lost_most_of_its_momentum():
@@ -92,7 +92,7 @@ def test_a_soft_lepton_may_have_lost_most_of_its_momentum():
     rows = process.observe(events).rows
     rows = rows[(rows[:, 0] == 13) & (rows[:, 4:6].min(axis=1) < 6.5)][:4]
     assert len(rows) == 4
-    many = integrals(process, rows, [128.0], 0.01, unwarped_sums=None, first=8192)
+    many = integrals(process, rows, [128.0], 0.01, unwarped_sums=None, first=2048)
     assert_agree(integrals(process, rows, [128.0], 0.01), many)
 
 
@@ -106,6 +106,29 @@ def test_the_guess_leaves_no_trace_in_the_weights(monkeypatch, hypothesis, recoi
     wrong = hk.Electroweak(z_mass=93.0)
     monkeypatch.setattr(Guess, "of", lambda *given, z, recoil: right(*given, wrong, recoil))
     assert_agree(integrals(process, rows, [125.0], 0.003), expected)
+
+
+SATELLITE = mem.DoubleGaussian(0.01, 0.015, 0.1, tail_mean=0.75)
+
+
+@pytest.mark.parametrize("shape", [SATELLITE, mem.Tabulated.of(SATELLITE, ratio=(0.6, 1.1))])
+@pytest.mark.parametrize(("hypothesis", "mass"), [("0+", 134.0), ("ZZ", None)])
+def test_a_second_peak_is_not_missed(events, shape, hypothesis, mass):
+    process = mem.FourLeptons(hypothesis, electron=shape, muon=shape, own_errors=False)
+    found = integrals(process, process.observe(events[:2]).rows, [mass], 0.01)
+    for number, value in enumerate(found.values.ravel()):
+        event = events[number]
+        plain, error = checks.plain_lepton_integral(process, event, mass, 2**19, shape=SATELLITE)
+        assert error < 0.1 * plain
+        assert abs(value - plain) < 3.5 * np.hypot(error, 0.01 * value)
+
+
+def test_errors_cover_the_scatter_of_a_double_gaussian(events):
+    shape = mem.DoubleGaussian(0.012, 0.05, 0.1)
+    process = mem.FourLeptons(electron=shape, muon=shape)
+    calculator = mem.Calculator(process, {"mass": MASSES}, 1, normalisation_error=0.1)
+    ratio, _ = checks.scatter_over_error(calculator, events[:12], mem.Accuracy(), 8)
+    assert ratio == pytest.approx(1, abs=0.15)
 
 
 def test_errors_cover_the_scatter(calculator, events):

@@ -19,6 +19,9 @@ _LEVELS = (np.arange(256) + 0.5) / 256
 _STEPS = 40
 # A shape is split if more than this share lies so many widths from its larger lobe.
 _FAR_SHARE, _FAR = 0.01, 5.0
+# `LeptonMap` follows a Crystal Ball's tail by itself, and faster, unless its share is above the
+# first number or its core is narrower than the second.
+_HEAVY_TAIL, _NARROW_CORE = 0.1, 0.004
 _WHOLE = np.array([[1.0, 0.0], [0.0, 0.0], [1.0, 1.0]])
 
 
@@ -47,14 +50,15 @@ def _two_gaussians(z: np.ndarray) -> np.ndarray:
 def fitted_lobes(shape: Shape) -> np.ndarray:
     """(pT, quantity, lobe): the share, and the centre and width in units of the shape's core."""
     found = np.tile(_WHOLE, (len(_PT), 1, 1))
-    if isinstance(shape, CrystalBall):  # `LeptonMap` follows a tail on one side, and faster
-        return found
     for row, pt in zip(found, _PT, strict=True):
         centre, width = shape.core(pt)
         z = (np.maximum(shape.exceeded(_LEVELS, pt), 0) - centre) / width
         if np.abs(z).max() > _FAR or np.diff(-z).max() > 0.5:
             lobes = _two_gaussians(z)
-            if (np.abs(z - lobes[1, 0]) > _FAR * lobes[2, 0]).mean() > _FAR_SHARE:
+            most = _FAR_SHARE
+            if isinstance(shape, CrystalBall):
+                most = _HEAVY_TAIL if width > _NARROW_CORE else 0.0
+            if (np.abs(z - lobes[1, 0]) > _FAR * lobes[2, 0]).mean() > most:
                 row[:] = lobes
     return found
 
