@@ -6,9 +6,9 @@ import pytest
 
 import higgskit as hk
 from higgskit import mem
-from higgskit.mem import lepton_map
 from higgskit.mem.integrator import integrate
-from higgskit.mem.lepton_guess import Guess
+from higgskit.mem.leptons import mapping
+from higgskit.mem.leptons.guess import Guess
 
 CHANNELS = {"signal": mem.FourLeptons(), "background": mem.FourLeptons("ZZ")}
 MASSES = np.linspace(123, 127, 5)
@@ -80,7 +80,7 @@ def test_a_tail_is_not_missed_far_above_the_measured_mass(monkeypatch):
     process = mem.FourLeptons(electron=mem.CrystalBall(0.022, 1.0, 3.0))
     rows = process.observe(process.simulate(12, seed=4)).rows[8:]
     found = integrals(process, rows, [125.0, 131.0], 0.01)
-    monkeypatch.setattr(lepton_map, "_TAIL_GROWTH", 0.0)
+    monkeypatch.setattr(mapping, "_TAIL_GROWTH", 0.0)
     many = integrals(process, rows, [125.0, 131.0], 0.01, unwarped_sums=None, first=4096)
     assert_agree(found, many)
 

@@ -106,3 +106,7 @@ def test_the_study_resumes_from_its_stages(signal, background, tmp_path, monkeyp
     table = first.as_json()["results"]["table1"]["auc"]
     assert list(table["cnn, trained on Dipole-LO"]) == ["Global-LO", "Dipole-LO", "<NLO>"]
     assert "&lt;NLO&gt;" in first.page.read_text()
+
+    monkeypatch.setattr(stages, "code_digest", lambda: b"another version")
+    study.run(tmp_path, True, threads=1)
+    assert made[5:] == made[:5]

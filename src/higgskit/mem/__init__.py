@@ -10,8 +10,8 @@ To check a measurement: `ensemble` and `Calibration`.
 from higgskit.mem.calibration import Calibration, ensemble
 from higgskit.mem.efficiency import Efficiency
 from higgskit.mem.fitting import Estimate, Fit, fit
-from higgskit.mem.four_leptons import FourLeptons
 from higgskit.mem.learning import learn
+from higgskit.mem.leptons.process import FourLeptons
 from higgskit.mem.likelihood import Likelihood, Prior
 from higgskit.mem.matching import Pairs, match, read_pairs
 from higgskit.mem.measurement import Measurement

@@ -17,7 +17,7 @@ from higgskit.io.writers import EventWriter
 from higgskit.mem.calibration import MOST_EXPERIMENTS, Calibration, ensemble
 from higgskit.mem.channel import MOST_GRID_POINTS, NORMALISATION_ERROR, Channel, checked_grid
 from higgskit.mem.fitting import Fit, fit
-from higgskit.mem.four_leptons import FourLeptons
+from higgskit.mem.leptons.process import FourLeptons
 from higgskit.mem.likelihood import Likelihood, Prior
 from higgskit.mem.recoil import Recoil
 from higgskit.mem.store import from_description, load_transfer

@@ -1,4 +1,7 @@
-"""The samples and networks of the study. Each is saved when it is made, and found again later."""
+"""The samples and networks of the study. Each is saved when it is made, and found again later.
+
+A file's name has a hash of all that went into it, higgskit's own source included.
+"""
 
 import hashlib
 import json
@@ -8,7 +11,7 @@ from typing import NamedTuple
 
 from higgskit import vbf
 from higgskit.compute.chunks import map_chunks
-from higgskit.compute.parts import discard_parts
+from higgskit.compute.parts import code_digest, discard_parts
 from higgskit.errors import InputError
 from higgskit.progress import Progress
 from higgskit.vbf.classifier import Classifier
@@ -34,6 +37,10 @@ class Stages:
         self._threads, self._progress = threads, progress
         folder.mkdir(exist_ok=True)
 
+    def _path(self, name: str, extension: str, *inputs: object) -> Path:
+        digest = hashlib.sha256(code_digest() + json.dumps([*inputs, self._seed]).encode())
+        return self._folder / f"{name}-{digest.hexdigest()[:12]}.{extension}"
+
     def simulated(self, *orders: tuple[str, int, str, int]) -> list[Sample]:
         """Samples of a single shard cannot fill the cores, so they are made side by side."""
         threads = self._threads if self.size.events <= SHARD_SIZE else 1
@@ -42,7 +49,7 @@ class Stages:
         return made
 
     def _simulated(self, process: str, n: int, recoil: str, pileup: int) -> Sample:
-        path = self._folder / f"{process}-{recoil}-{n}-seed{self._seed}.parquet"
+        path = self._path(f"{process}-{recoil}", "parquet", n, pileup)
         if not path.exists():
             vbf.simulate(
                 process,
@@ -57,11 +64,9 @@ class Stages:
         return Sample.load(path)
 
     def trained(self, network: str, label: str, signal: Sample, background: Sample) -> Classifier:
-        """The file's name has a hash of all that went into the training."""
         epochs = self.size.epochs if network.startswith("cnn") else None
         parts = [(sample.origins, len(sample)) for sample in (signal, background)]
-        key = hashlib.sha256(json.dumps([label, parts, epochs, self._seed]).encode()).hexdigest()
-        path = self._folder / f"{network}-{key[:12]}.safetensors"
+        path = self._path(network, "safetensors", label, parts, epochs)
         if not path.exists():
             checkpoint = path.with_suffix(".checkpoint")
             vbf.train(

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from higgskit.mem.lobes import Lobes
+from higgskit.mem.leptons.lobes import Lobes
 
 _METRIC = np.array([-1.0, -1.0, -1.0, 1.0])
 # The share of a step into the tail that is added to a width. It changes only the efficiency.

@@ -12,8 +12,8 @@ import numpy as np
 from higgskit.compute.jit import formula, lean_kernel
 from higgskit.compute.lanes import LANES, batches, empty_lanes, floor, load, sqrt, store, where
 from higgskit.kinematics.vectors import FourVector, dot, store_vector
-from higgskit.mem.lepton_guess import Guess, guessed
-from higgskit.mem.lepton_map import Planes
+from higgskit.mem.leptons.guess import Guess, guessed
+from higgskit.mem.leptons.mapping import Planes
 from higgskit.mem.maps import peak
 
 # A lattice suits an integrand that falls to 0 at every face of the cube.

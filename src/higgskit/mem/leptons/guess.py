@@ -12,7 +12,7 @@ from higgskit.amplitudes.electroweak import Electroweak
 from higgskit.compute.jit import formula
 from higgskit.compute.lanes import absolute, floor, gather, rough_ratio, rough_sqrt, where
 from higgskit.kinematics.vectors import FourVector, dot
-from higgskit.mem.lobes import Lobes
+from higgskit.mem.leptons.lobes import Lobes
 from higgskit.mem.recoil import Recoil
 
 # A table has even steps in z / (|z| + _BEND), where z is the number of widths from the likely pT.
@@ -34,7 +34,7 @@ class Guess(NamedTuple):
     centres: np.ndarray  # (lepton)
     bends: np.ndarray  # (lepton), in GeV
     pairs: np.ndarray  # m²/(mZ² pT pT′) of the pairs 01, 23, 03 and 21
-    crossed: np.ndarray  # 1 if the last two can be Z bosons as well
+    identical: np.ndarray  # 1 for one flavour, where the last two can be Z bosons as well
     relative_width: float  # of the Z
     recoil_slope: float
 
@@ -94,6 +94,6 @@ def guessed(guess: Guess, event: int, pt: tuple[float, ...], recoil2: float) -> 
         value *= value
     straight = _off_shell(guess, event, 0, a * b) * _off_shell(guess, event, 1, c * d)
     crossed = _off_shell(guess, event, 2, a * d) * _off_shell(guess, event, 3, c * b)
-    both = rough_ratio(crossed + guess.crossed[event] * straight, straight * crossed)
+    both = rough_ratio(crossed + guess.identical[event] * straight, straight * crossed)
     # Each lepton's two spinors give |M|² a factor of its pT.
     return value * both * (a * b) * (c * d)

@@ -5,8 +5,8 @@ The shares of the lobes add up to 1 at every pT, so a poor split adds no bias.
 """
 
 import itertools
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit, logsumexp
@@ -63,32 +63,38 @@ def fitted_lobes(shape: Shape) -> np.ndarray:
     return found
 
 
+class Kind(NamedTuple):
+    """The electrons or the muons."""
+
+    function: Transfer
+    leptons: np.ndarray  # (lepton, event): which are of this kind
+    lobes: np.ndarray  # the `fitted_lobes` of each region of η
+
+
 class Lobes:
     """Each event once for every choice of lobes. Those copies lie along the last axis.
 
-    The arguments are arrays (lepton, event). `kinds` gives each transfer function, the
-    `fitted_lobes` of its shapes and its leptons, and `response` is their density.
+    The arguments are measured values (lepton, event), where an error of 0 is unknown. `pt` is the
+    likely true pT in each lobe, and `widths` are relative to it.
     """
 
     def __init__(
-        self,
-        kinds: Sequence[tuple[Transfer, np.ndarray, np.ndarray]],
-        pt: np.ndarray,
-        widths: np.ndarray,
-        eta: np.ndarray,
-        response: Callable[[np.ndarray, np.ndarray], np.ndarray],
+        self, kinds: Sequence[Kind], measured: np.ndarray, eta: np.ndarray, errors: np.ndarray
     ) -> None:
-        lobes, nearest = np.empty((*pt.shape, 3, 2)), np.abs(np.log(pt[..., None] / _PT)).argmin(2)
-        for function, table, chosen in kinds:
-            lobes[chosen] = table[function.response.region(eta[chosen]), nearest[chosen]]
-        is_split = any(table[..., 0, 1].any() for _, table, _ in kinds)
-        choices = np.array(list(itertools.product(range(1 + is_split), repeat=4))).T
-        self.copies, self._response = choices.shape[1], response
-
+        self._kinds, self._measured = kinds, (measured, eta, errors)
+        (pt, widths), lobes = np.empty((2, *eta.shape)), np.empty((*eta.shape, 3, 2))
+        for function, own, table in kinds:
+            pt[own], widths[own] = function.likely(measured[own], eta[own])
+            nearest = np.abs(np.log(pt[own, np.newaxis] / _PT)).argmin(axis=1)
+            lobes[own] = table[function.response.region(eta[own]), nearest]
+        widths = np.where(errors > 0, errors / measured, widths)
         self._lobes, self._pt, self._widths = lobes, pt, widths
-        self._choices = np.tile(choices, pt.shape[1])
-        own = np.take_along_axis(lobes, choices[:, np.newaxis, np.newaxis], axis=3)
-        share, centre, width = np.moveaxis(own, 2, 0)
+
+        is_split = any(kind.lobes[..., 0, 1].any() for kind in kinds)
+        choices = np.array(list(itertools.product(range(1 + is_split), repeat=4))).T
+        self.copies, self._choices = choices.shape[1], np.tile(choices, pt.shape[1])
+        chosen = np.take_along_axis(lobes, choices[:, np.newaxis, np.newaxis], axis=3)
+        share, centre, width = np.moveaxis(chosen, 2, 0)
         ratio = np.maximum(1 + widths[..., np.newaxis] * centre, 0.1)
         self.pt = (pt[..., np.newaxis] / ratio).reshape(4, -1)
         self.widths = (widths[..., np.newaxis] * width / ratio).reshape(4, -1)
@@ -104,3 +110,13 @@ class Lobes:
         first, second = self._lobes[:, events, ..., np.newaxis].transpose(3, 2, 0, 1, 4)
         odds = _log_heights(z, *second) - _log_heights(z, *first)
         return whole * expit(np.where(self._choices[:, copies, np.newaxis], odds, -odds))
+
+    def _response(self, true: np.ndarray, events: np.ndarray) -> np.ndarray:
+        """W″, before it is split."""
+        found, pt, eta, errors = np.empty(true.shape), *(a[:, events] for a in self._measured)
+        for kind, given in itertools.product(self._kinds, (False, True)):
+            if (own := kind.leptons[:, events] & ((errors > 0) == given)).any():
+                error = errors[own, None] if given else None
+                measured, place = pt[own, None], eta[own, None]
+                found[own] = kind.function.density(measured, true[own], place, error=error)
+        return found

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,10 +20,10 @@ from higgskit.kinematics.frames import to_rest_frame
 from higgskit.kinematics.maps import Propagator
 from higgskit.mem import sampler
 from higgskit.mem.channel import Channel, Grid, Observed, per_part, shape_of
-from higgskit.mem.lepton_choice import CANDIDATES, choose
-from higgskit.mem.lepton_guess import Guess
-from higgskit.mem.lepton_map import LeptonMap
-from higgskit.mem.lobes import Lobes, fitted_lobes
+from higgskit.mem.leptons.guess import Guess
+from higgskit.mem.leptons.integrand import lepton_integrand
+from higgskit.mem.leptons.lobes import Kind, Lobes, fitted_lobes
+from higgskit.mem.leptons.mapping import LeptonMap
 from higgskit.mem.recoil import Recoil, direction, measure, moving, polar
 from higgskit.mem.shapes import Gaussian
 from higgskit.mem.transfer import Transfer, TypeI, usable
@@ -40,7 +40,6 @@ _GENERATOR = 1 + phase_space.DIMENSIONS
 _DIMENSIONS = _GENERATOR + 1 + 3 + 4
 # True events are made this far beyond the cuts on masses, so that they can migrate across them.
 _PAIR_MARGIN, _WINDOW_MARGINS = 0.7, (0.85, 1.3)
-_MOST_GROUPS, _MOST_PARTS = 15, 64
 _SIGNS = np.array([1, -1, 1, -1])
 _FLAVOURS = [flavours for state in FINAL_STATES.values() for flavours in state]
 
@@ -118,7 +117,6 @@ class FourLeptons(Channel):
         for function, chosen in self._functions(flavours):
             own = {name: array[chosen] for name, array in named.items()}
             values = np.array(getattr(function, method)(*(a[chosen] for a in arrays), **own))
-            values = np.moveaxis(values, 0, -1) if method == "likely" else values
             found = np.empty(flavours.shape + values.shape[1:]) if found is None else found
             found[chosen] = values
         return found
@@ -158,74 +156,19 @@ class FourLeptons(Channel):
 
     def integrand(self, rows: np.ndarray, grid: Grid) -> sampler.Integrand:
         flavours, pt, eta, phi, errors = rows.reshape(-1, 5, 4).transpose(1, 2, 0)
-        lobes, masses = self._lobes(flavours, pt, eta, errors), grid.get("mass")
+        pairs = zip(self._functions(flavours), self._lobe_tables, strict=True)
+        lobes = Lobes([Kind(*each, table) for each, table in pairs], pt, eta, errors)
         unit = np.repeat(direction(eta, phi, axis=1), lobes.copies, axis=2)
-        identical = np.repeat(flavours[0] == flavours[2], lobes.copies)
+        identical, masses = np.repeat(flavours[0] == flavours[2], lobes.copies), grid.get("mass")
         space = LeptonMap(lobes, unit, masses, balanced=not self.recoil.mean)
         guess = Guess.of(lobes, unit, identical, z=self.electroweak, recoil=self.recoil)
-        # A part is a choice of lobes and a few neighbouring masses, and is refined on its own.
-        size = 1 if masses is None else len(masses)
-        count = -(-size // min(_MOST_GROUPS, _MOST_PARTS // lobes.copies))
-        groups = np.minimum(np.arange(-(-size // count) * count), size - 1).reshape(-1, count)
-        factor = measure(4, self.sqrts) * (1.0 if masses is None else self._peak_area(masses))
-
-        def sums(candidates: int, events: Any, parts: Any, u: Any, weights: Any) -> np.ndarray:
-            copies, own = events * lobes.copies + parts // len(groups), groups[parts % len(groups)]
-            points = u.reshape(len(u), len(events), -1)
-            leptons = choose(space.planes(copies, own), guess, copies, points, candidates)
-            true = leptons.pt.reshape(4, len(events), -1)
-            values = leptons.weights * lobes.density(true, copies).prod(axis=0).ravel()
-            same = np.zeros(leptons.momenta.shape[2])
-            same[: len(values)] = np.repeat(identical[copies], true.shape[2])
-            squared = self._squared(leptons.momenta, same)[: len(values)]
-            values = np.where(values > 0, values * squared, 0.0)
-            values = values.reshape(len(events), -1, *u.shape[2:])
-            found = np.zeros((*u.shape[1:3], size))
-            totals = np.einsum("tmrp,trp->trm", values, weights)
-            np.put_along_axis(found, own[:, np.newaxis], totals, axis=2)
-            return factor * found
-
-        return sampler.Integrand(
-            partial(sums, 1),
-            space.dimensions + 1,
-            shape_of(grid),
-            np.repeat(lobes.exists, len(groups), axis=1),
-            # Each doubling is a chance to stop by luck, so the continuum starts nearer to the end.
-            first=16 if masses is None else 1,
-            batch=2 ** max(15 - count.bit_length(), 7),
-            unwarped_sums=partial(sums, CANDIDATES),
-        )
+        areas = np.ones(()) if masses is None else self._peak_area(masses)
+        return lepton_integrand(lobes, space, guess, self._squared, measure(4, self.sqrts) * areas)
 
     @cached_property
     def _lobe_tables(self) -> list[np.ndarray]:
         responses = self.electron.response, self.muon.response
         return [np.array([fitted_lobes(shape) for shape in each.shapes]) for each in responses]
-
-    def _lobes(self, flavours: Any, pt: Any, eta: Any, errors: Any) -> Lobes:
-        true, widths = np.moveaxis(self._by_flavour("likely", flavours, pt, eta), -1, 0)
-        pairs = zip(self._functions(flavours), self._lobe_tables, strict=True)
-        kinds = [(function, table, chosen) for (function, chosen), table in pairs]
-        response = partial(self._response, flavours, pt, eta, errors)
-        return Lobes(kinds, true, np.where(errors > 0, errors / pt, widths), eta, response)
-
-    def _response(
-        self,
-        flavours: np.ndarray,
-        pt: np.ndarray,
-        eta: np.ndarray,
-        errors: np.ndarray,
-        true: np.ndarray,
-        events: np.ndarray,
-    ) -> np.ndarray:
-        """W″ of each lepton of some events, at true pT (lepton, event, point)."""
-        found, pt, eta, errors = np.empty(true.shape), *(a[:, events] for a in (pt, eta, errors))
-        for function, kind in self._functions(flavours[:, events]):
-            for given in (False, True):
-                if (chosen := kind & ((errors > 0) == given)).any():
-                    own = errors[chosen, None] if given else None
-                    measured, place = pt[chosen, None], eta[chosen, None]
-                    found[chosen] = function.density(measured, true[chosen], place, error=own)
-        return found
 
     def _squared(self, momenta: np.ndarray, same_flavour: np.ndarray) -> np.ndarray:
         """π(q) Σ f f |M|² / ŝ, in whole lanes; 0 beyond the beams."""

@@ -1,0 +1,1 @@
+"""pp → 4ℓ: the Higgs mass and the signal fraction."""
