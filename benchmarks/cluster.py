@@ -1,5 +1,6 @@
 """Two Dask workers beside one, by the clock. They are running, and have loaded their kernels."""
 
+import sys
 import tempfile
 from pathlib import Path
 
@@ -35,17 +36,23 @@ def jobs(folder):
     }
 
 
-def seconds(work, workers):
-    with hk.cluster(workers):
-        for job in work.values():
-            job(1 / 4)
-        return [call(job, 1).wall for job in work.values()]
+def seconds(job, share, client):
+    with hk.cluster(client):
+        return call(job, share).wall
+
+
+def median_pair(job, clients):
+    """The clusters take turns, since the speed of a shared machine drifts within minutes."""
+    for client in clients:
+        seconds(job, 1 / 4, client)
+    pairs = [[seconds(job, 1, client) for client in clients] for _ in range(3)]
+    print("one worker and two:", np.round(pairs, 1).tolist(), file=sys.stderr)
+    return sorted(pairs, key=lambda pair: pair[0] / pair[1])[1]
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        work = jobs(Path(folder))
-        times = np.min([[seconds(work, workers) for workers in (1, 2)] for _ in range(2)], axis=0)
     heading("work", "two workers", "one", "result (target)")
-    for title, one, two in zip(work, *times, strict=True):
-        row(title, duration(two), duration(one), result(one / two, at_least=1.7))
+    with tempfile.TemporaryDirectory() as folder, hk.cluster(1) as small, hk.cluster(2) as large:
+        for title, job in jobs(Path(folder)).items():
+            one, two = median_pair(job, (small, large))
+            row(title, duration(two), duration(one), result(one / two, at_least=1.7))

@@ -82,8 +82,8 @@ class _Ledger:
 
     def above(self, threshold: float) -> Iterator[np.ndarray]:
         with self.path.open("rb") as file:
-            while len(block := np.fromfile(file, CANDIDATE, 1024)):
-                yield block[block["priority"] > threshold]
+            while len(block := np.fromfile(file, CANDIDATE, 4096)):
+                yield block.compress(block["priority"] > threshold)
 
 
 class Pool:
@@ -171,7 +171,7 @@ class Pool:
             counts = rng.multivariate_hypergeometric(left, chunk.stop - chunk.start)
             left -= counts
             events = np.concatenate([s.take(n) for s, n in zip(sources, counts, strict=True)])
-            yield events[rng.permutation(len(events))]
+            yield events.take(rng.permutation(len(events)))
 
 
 class _Reader:
