@@ -11,6 +11,8 @@ from timing import call, duration, heading, result, row
 import higgskit as hk
 from higgskit import mem, vbf
 
+OUTPUT = "kd.parquet"
+
 
 def jobs(folder):
     """By title, functions of a share of the whole job."""
@@ -20,7 +22,7 @@ def jobs(folder):
     model = hk.stats.load(EXAMPLES / "counting.txt")
     top = mem.Measurement(EXAMPLES / "mem_top.toml")
     calculator, pairs = top.calculator, top.simulate(600, {}, seed=1)
-    output, no_mpi = folder / "kd.parquet", ["PartonLevel:MPI = off"]
+    output, no_mpi = folder / OUTPUT, ["PartonLevel:MPI = off"]
     return {
         "`hk.score` of 8 files of 500,000 events, with `cms`": lambda share: hk.score(
             files[: round(8 * share)], output, select="cms"
@@ -36,16 +38,17 @@ def jobs(folder):
     }
 
 
-def seconds(job, share, client):
+def seconds(job, share, client, folder):
+    (folder / OUTPUT).unlink(missing_ok=True)  # Replacing it would wait for the disk.
     with hk.cluster(client):
         return call(job, share).wall
 
 
-def median_pair(job, clients):
+def median_pair(job, clients, folder):
     """The clusters take turns, since the speed of a shared machine drifts within minutes."""
     for client in clients:
-        seconds(job, 1 / 4, client)
-    pairs = [[seconds(job, 1, client) for client in clients] for _ in range(3)]
+        seconds(job, 1 / 4, client, folder)
+    pairs = [[seconds(job, 1, client, folder) for client in clients] for _ in range(3)]
     print("one worker and two:", np.round(pairs, 1).tolist(), file=sys.stderr)
     return sorted(pairs, key=lambda pair: pair[0] / pair[1])[1]
 
@@ -54,5 +57,5 @@ if __name__ == "__main__":
     heading("work", "two workers", "one", "result (target)")
     with tempfile.TemporaryDirectory() as folder, hk.cluster(1) as small, hk.cluster(2) as large:
         for title, job in jobs(Path(folder)).items():
-            one, two = median_pair(job, (small, large))
+            one, two = median_pair(job, (small, large), Path(folder))
             row(title, duration(two), duration(one), result(one / two, at_least=1.7))
