@@ -63,10 +63,10 @@ def test_a_grid_that_is_coarser_than_the_resolution_gives_the_same_fit(events):
 
 
 @np.errstate(all="ignore")  # as `Calculator` does
-def integrals(process, rows, masses, error, **changes):
+def integrals(process, rows, masses, error, floor=0.05, **changes):
     grid = {"mass": np.array(masses)} if process.parameters else {}
     integrand = process.integrand(rows, grid)._replace(**changes)
-    return integrate([integrand], [1.0], [[n] for n in range(len(rows))], error, 0.05, 2**21)[0][0]
+    return integrate([integrand], [1.0], [[n] for n in range(len(rows))], error, floor, 2**21)[0][0]
 
 
 def assert_agree(found, expected):
@@ -81,7 +81,7 @@ def test_a_tail_is_not_missed_far_above_the_measured_mass(monkeypatch):
     rows = process.observe(process.simulate(12, seed=4)).rows[8:]
     found = integrals(process, rows, [125.0, 131.0], 0.01)
     monkeypatch.setattr(mapping, "_TAIL_GROWTH", 0.0)
-    many = integrals(process, rows, [125.0, 131.0], 0.01, unwarped_sums=None, first=4096)
+    many = integrals(process, rows, [125.0, 131.0], 0.01, 0.0, unwarped_sums=None, first=4096)
     assert_agree(found, many)
 
 
