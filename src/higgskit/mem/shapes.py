@@ -43,7 +43,7 @@ def checked_curve(name: str, curve: Any, is_width: bool) -> Curve:
     return tuple(terms.tolist()) if np.ndim(curve) else float(curve)
 
 
-def _normal(ratio: Any, mean: Any, width: Any) -> Any:
+def normal(ratio: Any, mean: Any, width: Any) -> Any:
     return np.exp(np.square(ratio - mean) * (-0.5 / np.square(width))) * (1 / (_ROOT_2PI * width))
 
 
@@ -111,7 +111,7 @@ class Gaussian(Shape):
     name = "gaussian"
 
     def density(self, ratio: Any, pt: Any) -> Any:
-        return _normal(ratio, *self.core(pt))
+        return normal(ratio, *self.core(pt))
 
     def above(self, ratio: Any, pt: Any) -> Any:
         mean, width = self.core(pt)
@@ -149,7 +149,7 @@ class DoubleGaussian(Shape):
         ]
 
     def density(self, ratio: Any, pt: Any) -> Any:
-        return sum(share * _normal(ratio, mean, width) for share, mean, width in self._parts(pt))
+        return sum(share * normal(ratio, mean, width) for share, mean, width in self._parts(pt))
 
     def above(self, ratio: Any, pt: Any) -> Any:
         return sum(share * ndtr((mean - ratio) / width) for share, mean, width in self._parts(pt))

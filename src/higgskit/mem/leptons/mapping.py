@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from higgskit.mem.leptons.lobes import Lobes
+from higgskit.mem.shapes import normal
 
 _METRIC = np.array([-1.0, -1.0, -1.0, 1.0])
 # The share of a step into the tail that is added to a width. It changes only the efficiency.
@@ -60,11 +61,10 @@ class LeptonMap:
         pulls = (
             misses[:, :, np.newaxis] @ left / singular[:, :, np.newaxis] @ right[:, :, : len(rows)]
         )
-        steps = np.broadcast_to(right[:, :, len(rows) :], (*misses.shape[:2], self.dimensions, 4))
+        steps = right[:, :, len(rows) :]
         self._maps = (np.concatenate([steps, pulls], axis=2) * sigma).swapaxes(2, 3).copy()
         self._maps[..., -1] += pt[:, np.newaxis]
-        volume = sigma.prod(axis=(2, 3)) / singular.prod(axis=2)
-        self._volume = np.broadcast_to(volume, misses.shape[:2])
+        self._volume = sigma.prod(axis=(2, 3)) / singular.prod(axis=2)
 
     def planes(self, events: np.ndarray, masses: np.ndarray) -> Planes:
         """`masses` holds the places of some for each of the `events`."""
@@ -88,6 +88,6 @@ def _widened(
     error = np.linalg.norm(slopes * sigma, axis=0)
     steps = np.maximum(rises / slopes, -0.99 * pt)
     alone = density(pt + steps) / slopes
-    shared = np.exp(-0.5 * np.square(rises / error)) / (np.sqrt(2 * np.pi) * error)
+    shared = normal(rises, 0.0, error)
     chances = np.nan_to_num(alone / (shared + alone.sum(axis=0)))
     return np.hypot(sigma, _TAIL_GROWTH * np.sqrt(chances) * steps)

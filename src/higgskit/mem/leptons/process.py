@@ -113,12 +113,10 @@ class FourLeptons(Channel):
 
     def _by_flavour(self, method: str, flavours: np.ndarray, *arrays: Any, **named: Any) -> Any:
         """A method of each lepton's transfer function. `flavours` spans the arrays' first axes."""
-        found = None
+        found = np.empty(arrays[0].shape)
         for function, chosen in self._functions(flavours):
             own = {name: array[chosen] for name, array in named.items()}
-            values = np.array(getattr(function, method)(*(a[chosen] for a in arrays), **own))
-            found = np.empty(flavours.shape + values.shape[1:]) if found is None else found
-            found[chosen] = values
+            found[chosen] = getattr(function, method)(*(a[chosen] for a in arrays), **own)
         return found
 
     def _selected(self, pt: np.ndarray, unit: np.ndarray, flavours: Flavours) -> np.ndarray:
