@@ -9,9 +9,10 @@ torch = pytest.importorskip("torch")
 
 @settings(max_examples=12)
 @given(images=st.integers(1, 3), rows=st.integers(1, 14), columns=st.integers(1, 14))
-@example(images=1, rows=59, columns=45)
+@example(images=2, rows=59, columns=45)
+@example(images=6, rows=29, columns=22)  # a full group of images, and a part of one
 def test_values_and_gradients(images, rows, columns):
-    from higgskit.vbf.networks.winograd import convolve
+    from higgskit.vbf.networks.winograd import rectified_convolution
 
     torch.manual_seed(rows)
     layer = torch.nn.Conv2d(64, 64, 4)
@@ -19,9 +20,12 @@ def test_values_and_gradients(images, rows, columns):
     sources = pixels.requires_grad_(), layer.weight, layer.bias
     padded = torch.nn.functional.pad(pixels.double(), (1, 2, 1, 2))
     direct = torch.nn.functional.conv2d(padded, layer.weight.double(), layer.bias.double())
+    ours = rectified_convolution(pixels, layer)
+    assert (ours - direct.relu()).abs().max() < 2e-4 * direct.abs().max()
+    # Rounding decides on which side of the ReLU's kink a few outputs fall, so both take ours.
     found, expected = (
         (output, *torch.autograd.grad((output * slope).sum(), sources))
-        for output in (convolve(pixels, layer), direct)
+        for output in (ours, direct * (ours > 0))
     )
-    for ours, theirs in zip(found, expected, strict=True):
-        assert (ours - theirs).abs().max() < 2e-4 * theirs.abs().max()
+    for value, reference in zip(found, expected, strict=True):
+        assert (value - reference).abs().max() < 2e-4 * reference.abs().max()

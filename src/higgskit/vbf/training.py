@@ -4,7 +4,7 @@ import copy
 import hashlib
 import time
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
@@ -100,7 +100,7 @@ class _Run:
             pieces = in_pieces(self.network, partial(events.summed_loss, self.network), batch)
             losses, *gradients = zip(*pieces, strict=True)
             for parameter, parts in zip(self.network.parameters(), gradients, strict=True):
-                parameter.grad = torch.stack(parts).sum(0) / len(batch)
+                parameter.grad = reduce(torch.add, parts) / len(batch)
             total += sum(losses)
             self.optimiser.step()
         return total / len(order)

@@ -22,24 +22,24 @@ def _has_bf16(device: torch.device) -> bool:
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
-class _Convolution(nn.Conv2d):
+class _RectifiedConvolution(nn.Conv2d):
     def forward(self, images: torch.Tensor) -> torch.Tensor:
         if self.in_channels > 1 and images.is_cpu and not torch.is_autocast_enabled("cpu"):
-            return winograd.convolve(images, self)
+            return winograd.rectified_convolution(images, self)
         features = super().forward(nn.functional.pad(images, (1, 2, 1, 2)))
-        return features.contiguous(memory_format=torch.channels_last)
+        return features.contiguous(memory_format=torch.channels_last).relu_()
 
 
 class Cnn(Network):
     pixel = 0.17
-    epochs, batch_size, at_once = 20, 300, 10
+    epochs, batch_size, at_once = 20, 300, 15
 
     def __init__(self) -> None:
         super().__init__()
         layers: list[nn.Module] = []
         for block in range(_BLOCKS):
             for channels in (_FILTERS if block else 1, _FILTERS):
-                layers += [_Convolution(channels, _FILTERS, winograd.FILTER), nn.ReLU(inplace=True)]
+                layers.append(_RectifiedConvolution(channels, _FILTERS, winograd.FILTER))
             layers.append(nn.AvgPool2d(2))
         self.convolutions = nn.Sequential(*layers)
         rows, columns = (size >> _BLOCKS for size in image_shape(self.pixel))
