@@ -2,7 +2,8 @@
 
     python validation/vbf_detector.py [PROCESS [SELECTED]]
 
-`DelphesHepMC3` must be on the PATH.
+`DelphesHepMC3` must be on the PATH. The events are those that the early filter lets through,
+without its weights, so only the ratios carry over to a whole sample.
 """
 
 import sys

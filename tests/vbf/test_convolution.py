@@ -29,3 +29,20 @@ def test_values_and_gradients(images, rows, columns):
     )
     for value, reference in zip(found, expected, strict=True):
         assert (value - reference).abs().max() < 2e-4 * reference.abs().max()
+
+
+def test_a_nearly_empty_image_has_the_true_slopes():
+    from higgskit.vbf.networks.winograd import rectified_convolution
+
+    torch.manual_seed(1)
+    layer = torch.nn.Conv2d(64, 64, 4)
+    pixels = torch.rand(2, 64, 20, 15) * (torch.rand(2, 1, 20, 15) < 0.03)
+    direct = layer(torch.nn.functional.pad(pixels, (1, 2, 1, 2))).relu()
+    found, expected = (
+        torch.autograd.grad(output.sum(), (layer.weight, layer.bias))
+        for output in (rectified_convolution(pixels, layer), direct)
+    )
+    for value, reference in zip(found, expected, strict=True):
+        assert (value - reference).norm() < 0.01 * reference.norm()
+    with pytest.raises(TypeError, match="single precision"):
+        rectified_convolution(pixels.double(), layer)

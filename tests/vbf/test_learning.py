@@ -78,6 +78,7 @@ def test_the_commands_run_the_chain(run, files, tmp_path, request):
 
     workspace = pyhf.Workspace(json.loads((tmp_path / "w.json").read_text()))
     model = workspace.model()
+    assert model.config.nmaindata == len(ours["edges"]) + 1
     # At counts this large, pyhf's default optimiser stops early, and moves CLs by up to a tenth.
     request.addfinalizer(lambda: pyhf.set_backend("numpy", pyhf.optimize.scipy_optimizer()))
     pyhf.set_backend("numpy", pyhf.optimize.minuit_optimizer(tolerance=1e-3))
@@ -92,7 +93,8 @@ def test_the_study_resumes_from_its_stages(signal, background, tmp_path, monkeyp
     def stand_in(process, n, **keywords):
         made.append(process)
         sample = signal if process in ("vbf", "ggf") else background
-        origin = sample.origins[0] | {"source": f"{process} {keywords['recoil']}"}
+        source = f"{process} {keywords['recoil']}"
+        origin = sample.origins[0] | {"source": source, "pileup": keywords["pileup"]}
         return replace(sample, process=process, events=sample.events[:60], origins=[origin])
 
     made = []
@@ -106,6 +108,12 @@ def test_the_study_resumes_from_its_stages(signal, background, tmp_path, monkeyp
     table = first.as_json()["results"]["table1"]["auc"]
     assert list(table["cnn, trained on Dipole-LO"]) == ["Global-LO", "Dipole-LO", "<NLO>"]
     assert "&lt;NLO&gt;" in first.page.read_text()
+    piled = first.as_json()["results"]["table1_pileup"]["auc"]
+    assert list(piled["cloud, trained on Global-LO"]) == ["Global-LO", "Dipole-LO"]
+
+    replace(background, process="ew-z", luminosity=None).save(unknown := tmp_path / "ew.parquet")
+    with pytest.raises(InputError, match=r"ew\.parquet: the limits need the cross section"):
+        study.run(tmp_path, True, seed=2, threads=1, further=[unknown])
 
     monkeypatch.setattr(stages, "code_digest", lambda: b"another version")
     study.run(tmp_path, True, threads=1)

@@ -66,6 +66,9 @@ def test_mixtures(signal, background):
     assert vbf.mix([signal, again]).cross_section[0] == pytest.approx(signal.cross_section[0])
     with pytest.raises(InputError, match="given twice"):
         vbf.mix([signal, signal])
+    sliced = replace(again, origins=[again.origins[0] | {"pythia": ["PhaseSpace:pTHatMin = 300"]}])
+    with pytest.raises(InputError, match="differ in their pythia settings"):
+        vbf.mix([signal, sliced])
     with pytest.raises(InputError, match="not known"):
         vbf.mix([replace(signal, luminosity=None), background])
     with pytest.raises(InputError, match="differ in their sqrts"):

@@ -211,4 +211,10 @@ def limit(
         ["expected", f"B(H → invisible), {100 * cl:g}% CL"], ([n, f"{v:.2%}"] for n, v in rows)
     )
     numbers = {name: getattr(found, name) for name in ("median", "expected", "quantiles", "valid")}
-    _print(numbers, lines + ([] if found.valid else ["A fit failed: not to be trusted"]), as_json)
+    lines.append(
+        f"From {len(found.edges) + 1} bins"
+        if len(found.edges)
+        else "From one bin: the background has too few simulated events to show a shape"
+    )
+    lines += [] if found.valid else ["A fit failed: not to be trusted"]
+    _print(numbers | {"edges": found.edges.tolist()}, lines, as_json)

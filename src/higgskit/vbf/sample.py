@@ -154,7 +154,7 @@ def mix(samples: Sequence[Sample], shares: Mapping[str, float] | None = None) ->
     """
     check_together(samples)
     names = list(dict.fromkeys(sample.process for sample in samples))
-    processes = [joined([s for s in samples if s.process == name]) for name in names]
+    processes = [_one_run([s for s in samples if s.process == name]) for name in names]
     if len(processes) == 1:
         return processes[0]
     unknown = [sample.process for sample in processes if sample.luminosity is None]
@@ -171,6 +171,20 @@ def mix(samples: Sequence[Sample], shares: Mapping[str, float] | None = None) ->
         factors = wanted / wanted.sum() * sizes.sum() / sizes
     scaled = [_scaled(s, f / (s.luminosity or 1)) for s, f in zip(processes, factors, strict=True)]
     return replace(joined(scaled), process=" + ".join(names), luminosity=None if unknown else 1.0)
+
+
+def _one_run(samples: Sequence[Sample]) -> Sample:
+    """Joining averages cross sections, which is wrong for two slices of a process, say."""
+    for first, second in itertools.combinations(samples, 2):
+        for name in ("recoil", "matching", "pythia"):
+            # As JSON, since a loaded sample has lists where a new one has tuples.
+            ours, theirs = ({json.dumps(o[name]) for o in s.origins} for s in (first, second))
+            if ours and theirs and ours != theirs:
+                raise InputError(
+                    f"two samples of {first.process} differ in their {name} settings, so they are "
+                    "not runs of one simulation"
+                )
+    return joined(samples)
 
 
 def _scaled(sample: Sample, factor: float) -> Sample:

@@ -11,10 +11,13 @@ from higgskit.discriminants.roc import Roc, roc
 from higgskit.plots.scores import draw_distributions
 from higgskit.plots.style import literal, new_axes, new_panels
 from higgskit.studies.report import Estimate, Section
-from higgskit.studies.vbf.stages import REFERENCE
+from higgskit.studies.vbf.stages import REFERENCE, Classes
 from higgskit.studies.vbf.third_jet import mean
 from higgskit.vbf.classifier import Classifier
 from higgskit.vbf.sample import Sample
+
+# By kind, then by the signal that they were trained on.
+Networks = Mapping[str, Mapping[str, Classifier]]
 
 _AGAINST = {
     "pt3": ("pT(j3) [GeV]", 20, 120),
@@ -106,13 +109,8 @@ def _draw_rejection(axes: Axes, curves: Mapping[str, Roc]) -> None:
     axes.legend(frameon=False, fontsize="small")
 
 
-def cross_table(
-    tester: Tester,
-    networks: Mapping[str, Mapping[str, Classifier]],
-    signals: Mapping[str, Sample],
-    background: Sample,
-) -> Section:
-    """`networks` are by kind, then by the signal that they were trained on."""
+def cross_table(tester: Tester, networks: Networks, classes: Classes) -> Section:
+    signals, background = classes.signals, classes.background
     aucs = {
         f"{kind}, trained on {label}": {
             tested: _auc(tester.roc(network, signal, background))
@@ -121,8 +119,9 @@ def cross_table(
         for kind, trained in networks.items()
         for label, network in trained.items()
     }
-    spread = np.ptp(
-        [aucs[f"cnn, trained on {label}"][REFERENCE].value for label in networks["cnn"]]
+    moves = (
+        f"{np.ptp([aucs[f'{kind}, trained on {k}'][REFERENCE].value for k in each]):.3f} ({kind})"
+        for kind, each in networks.items()
     )
     return Section(
         "table1",
@@ -130,7 +129,7 @@ def cross_table(
         None,
         "The signals keep their order whichever one the CNN is trained on, and the AUC of "
         "Dipole-NLO moves by 1.6%. MLM-matched signals give 0.8651 (global) and 0.9261 (dipole).",
-        f"The CNN's AUC for {REFERENCE} moves by {spread:.3f} between the trainings.",
+        f"Between the trainings, the AUC for {REFERENCE} moves by {', '.join(moves)}.",
         {"auc": aucs},
         [
             ["AUC, tested on", *signals],
@@ -139,15 +138,10 @@ def cross_table(
     )
 
 
-def comparison(
-    tester: Tester,
-    name: str,
-    title: str,
-    paper: str,
-    networks: Mapping[str, Classifier],
-    pair: tuple[Sample, Sample],
-) -> Section:
+def comparison(tester: Tester, trained: Networks, classes: Classes) -> Section:
     """Every kind of network on the same events."""
+    networks = {kind: each[REFERENCE] for kind, each in trained.items()}
+    pair = classes.signals[REFERENCE], classes.background
     curves = {kind: tester.roc(network, *pair) for kind, network in networks.items()}
     figure, axes = new_axes("", "")
     _draw_rejection(axes, curves)
@@ -156,10 +150,10 @@ def comparison(
     seconds = {kind: network.seconds for kind, network in networks.items()}
     rows = ([kind, f"{_auc(curves[kind]):.4f}", f"{seconds[kind]:.1f}"] for kind in networks)
     return Section(
-        name,
-        title,
+        "networks",
+        f"The networks on {REFERENCE}",
         figure,
-        paper,
+        "",
         f"The point cloud's AUC differs from that of {rival} by {gain:+.4f}, "
         f"for {seconds['cloud'] / seconds[rival]:.3g} times its training time.",
         {"auc": {kind: _auc(c) for kind, c in curves.items()}, "gain": gain, "seconds": seconds},

@@ -35,7 +35,8 @@ def limits(cases: Mapping[str, tuple[Sample, Sample, str | Classifier]]) -> Sect
         return f"{bands[2]:.2f} ({bands[1]:.2f} to {bands[3]:.2f})"
 
     ours, large = (each["cnn"][2] for each in percent.values())
-    rows = ([name, *(cell(each[name]) for each in percent.values())] for name in cases)
+    bins = {name: len(each.edges) + 1 for name, each in found.items()}  # the same for all errors
+    rows = ([k, *(cell(each[k]) for each in percent.values()), str(bins[k])] for k in cases)
     return Section(
         "fig1",
         "Fig. 1: expected limits at 300/fb",
@@ -44,6 +45,6 @@ def limits(cases: Mapping[str, tuple[Sample, Sample, str | Classifier]]) -> Sect
         "Dipole-NLO and gluon fusion the median is 2.22%.",
         f"With Dipole-LO and gluon fusion the CNN gives {large:.2f}% if the simulation were as "
         f"large as the data, and {ours:.2f}% with the errors of the events simulated here.",
-        {"expected_percent": percent},
-        [["median (±1σ) in %; bin errors of", *_ERRORS], *rows],
+        {"expected_percent": percent, "bins": bins},
+        [["median (±1σ) in %; bin errors of", *_ERRORS, "bins"], *rows],
     )

@@ -5,7 +5,7 @@ A file's name has a hash of all that went into it, higgskit's own source include
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from higgskit.vbf.simulation.simulate import SHARD_SIZE
 
 PILEUP = 50
 REFERENCE = "Dipole-LO"
+_OWN = ("Global-LO", REFERENCE, "Z-LO", "W-LO")
 
 
 class Size(NamedTuple):
@@ -83,38 +84,52 @@ class Stages:
         return Classifier.load(path)
 
 
-class Samples(NamedTuple):
-    """Only `gluon_fusion` and `piled`, the reference signal and the background, have pile-up."""
+class Classes(NamedTuple):
+    """Samples that have the same pile-up."""
 
     signals: dict[str, Sample]
     gluon_fusion: Sample
     backgrounds: list[Sample]
-    background: Sample
-    piled: tuple[Sample, Sample]
+    background: Sample  # their mixture
+
+    @property
+    def higgs(self) -> Sample:
+        """The signal of the limits."""
+        return vbf.mix([self.signals[REFERENCE], self.gluon_fusion])
 
 
-def samples(stages: Stages, further: Sequence[Path]) -> Samples:
-    """`further` samples are signals, by the names of their files, or electroweak backgrounds."""
-    given = {path.stem: Sample.load(path) for path in further}
-    if len({*given, "Global-LO", REFERENCE}) < len(further) + 2:
-        raise InputError("each further sample needs a file name of its own, which is its label")
-    n = stages.size.events
-    z = round(n * 0.65)  # a W event takes three times as long; the weights restore the shares
+def _classes(samples: Mapping[str, Sample], gluon_fusion: Sample) -> Classes:
+    signals = {label: s for label, s in samples.items() if s.process not in vbf.PAPER_SHARES}
+    backgrounds = [sample for label, sample in samples.items() if label not in signals]
+    return Classes(signals, gluon_fusion, backgrounds, vbf.mix(backgrounds, vbf.PAPER_SHARES))
+
+
+def _further_samples(paths: Sequence[Path]) -> dict[str, Sample]:
+    """By the names of their files."""
+    given = {path.stem: Sample.load(path) for path in paths}
+    if len({*given, *_OWN}) < len(paths) + len(_OWN):
+        raise InputError(
+            "each further sample needs a file name of its own, which is its label; "
+            f"the study has taken {', '.join(_OWN)}"
+        )
+    for path, sample in zip(paths, given.values(), strict=True):
+        if sample.process in vbf.PAPER_SHARES and sample.luminosity is None:
+            raise InputError(f"{path}: the limits need the cross section of every background")
+    return given
+
+
+def samples(stages: Stages, further: Sequence[Path]) -> tuple[Classes, Classes]:
+    """Without pile-up and with it. A `further` sample is in the second only if it has as much."""
+    given, n = _further_samples(further), stages.size.events
+    z = round(n * 0.7)  # a W event takes five times as long; the weights restore the shares
     w, z_sample, dipole, plain, gluon_fusion = stages.simulated(
         ("w", n - z, "global", PILEUP),
         ("z", z, "global", PILEUP),
         ("vbf", n, "dipole", PILEUP),
-        ("vbf", n, "global", 0),
+        ("vbf", n, "global", PILEUP),
         ("ggf", n // 8, "global", PILEUP),
     )
-    signals, piled = {"Global-LO": plain, REFERENCE: dipole}, [z_sample, w]
-    signals |= {label: s for label, s in given.items() if s.process not in vbf.PAPER_SHARES}
-    others = [sample for sample in given.values() if sample.process in vbf.PAPER_SHARES]
-    backgrounds = [sample.without_pileup() for sample in (*piled, *others)]
-    return Samples(
-        {label: sample.without_pileup() for label, sample in signals.items()},
-        gluon_fusion,
-        backgrounds,
-        vbf.mix(backgrounds, vbf.PAPER_SHARES),
-        (dipole, vbf.mix(piled, vbf.PAPER_SHARES)),
-    )
+    every = dict(zip(_OWN, (plain, dipole, z_sample, w), strict=True)) | given
+    clean = {label: sample.without_pileup() for label, sample in every.items()}
+    piled = {k: s for k, s in every.items() if all(o["pileup"] == PILEUP for o in s.origins)}
+    return _classes(clean, gluon_fusion.without_pileup()), _classes(piled, gluon_fusion)

@@ -1,53 +1,62 @@
 """Runs every part of the study, and writes the report."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from higgskit import vbf
 from higgskit.errors import InputError
 from higgskit.progress import Progress, silent
 from higgskit.studies.report import Report, Section
 from higgskit.studies.vbf import performance, reach, third_jet
-from higgskit.studies.vbf.stages import PILEUP, REFERENCE, Samples, Size, Stages, samples
+from higgskit.studies.vbf.stages import PILEUP, REFERENCE, Classes, Size, Stages, samples
 
 _COARSE, _BOTH = ("cnn",), ("cnn", "cnn-fine")
 QUICK, DEFAULT = Size(400, 10, _COARSE, _COARSE), Size(10_000, 20, _COARSE, ())
 PAPER = Size(200_000, 20, _BOTH, _BOTH)  # half of the events train
 
 
-def _sections(stages: Stages, made: Samples) -> Iterator[Section]:
-    signals, background, tester = made.signals, made.background, performance.Tester()
-    yield third_jet.cross_sections(made)
-    yield third_jet.zeppenfeld(signals)
-    yield third_jet.hardness(signals)
-
-    kinds = (*stages.size.cnns, "cloud", "baseline")
+def _networks(
+    stages: Stages, cnns: Sequence[str], classes: Classes, suffix: str = ""
+) -> performance.Networks:
     # A smaller sample would differ by its training, not by its physics, so it is only tested.
-    large = {label: s for label, s in signals.items() if len(s) >= 0.8 * stages.size.events}
-    networks = {
-        kind: {label: stages.trained(kind, label, s, background) for label, s in large.items()}
-        for kind in kinds
+    large = {k: s for k, s in classes.signals.items() if len(s) >= 0.8 * stages.size.events}
+    return {
+        kind: {k: stages.trained(kind, k + suffix, s, classes.background) for k, s in large.items()}
+        for kind in (*cnns, "cloud", "baseline")
     }
-    yield performance.output_against_radiation(tester, networks["cnn"], signals)
-    yield performance.outputs(tester, networks["cnn"], signals, background)
-    yield performance.cross_table(tester, networks, signals, background)
 
-    clean = {kind: networks[kind][REFERENCE] for kind in kinds}
-    title, pair = f"The networks on {REFERENCE}", (signals[REFERENCE], background)
-    yield performance.comparison(tester, "networks", title, "", clean, pair)
-    piled = {
-        kind: stages.trained(kind, "pile-up", *made.piled)
-        for kind in (*stages.size.piled_cnns, "cloud", "baseline")
-    }
-    title, paper = f"The same with {PILEUP} collisions of pile-up", "Pile-up costs the CNN little."
-    yield performance.comparison(tester, "pileup", title, paper, piled, made.piled)
 
-    higgs = vbf.mix([signals[REFERENCE], made.gluon_fusion.without_pileup()])
-    piled_higgs = vbf.mix([made.piled[0], made.gluon_fusion])
+def _sections(stages: Stages, clean: Classes, piled: Classes) -> Iterator[Section]:
+    tester = performance.Tester()
+    yield third_jet.cross_sections(clean)
+    yield third_jet.zeppenfeld(clean.signals)
+    yield third_jet.hardness(clean.signals)
+
+    networks = _networks(stages, stages.size.cnns, clean)
+    yield performance.output_against_radiation(tester, networks["cnn"], clean.signals)
+    yield performance.outputs(tester, networks["cnn"], clean.signals, clean.background)
+    yield performance.cross_table(tester, networks, clean)
+    yield performance.comparison(tester, networks, clean)
+
+    in_pileup = _networks(stages, stages.size.piled_cnns, piled, " with pile-up")
+    yield replace(
+        performance.cross_table(tester, in_pileup, piled),
+        name="table1_pileup",
+        title=f"Table 1 with {PILEUP} collisions of pile-up",
+        paper="",
+    )
+    yield replace(
+        performance.comparison(tester, in_pileup, piled),
+        name="pileup",
+        title=f"The networks on {REFERENCE} with pile-up",
+        paper="Pile-up costs the CNN little." if "cnn" in in_pileup else "",
+    )
+
+    pair, piled_pair = ((each.higgs, each.background) for each in (clean, piled))
     yield reach.limits(
-        {shape: (higgs, background, shape) for shape in ("mjj", "delta_eta")}
-        | {kind: (higgs, background, network) for kind, network in clean.items()}
-        | {f"{k}, pile-up": (piled_higgs, made.piled[1], net) for k, net in piled.items()}
+        {shape: (*pair, shape) for shape in ("mjj", "delta_eta")}
+        | {kind: (*pair, each[REFERENCE]) for kind, each in networks.items()}
+        | {f"{kind}, pile-up": (*piled_pair, each[REFERENCE]) for kind, each in in_pileup.items()}
     )
 
 
@@ -73,6 +82,6 @@ def run(
         {"study": "vbf", "seed": seed, **size._asdict()},
     )
     stages = Stages(report.folder / "stages", size, seed, threads, progress)
-    report.sections.extend(_sections(stages, samples(stages, further)))
+    report.sections.extend(_sections(stages, *samples(stages, further)))
     report.write()
     return report

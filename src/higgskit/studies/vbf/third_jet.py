@@ -7,7 +7,7 @@ import numpy as np
 from higgskit import vbf
 from higgskit.plots.style import literal, new_axes, new_panels
 from higgskit.studies.report import Estimate, Section
-from higgskit.studies.vbf.stages import Samples
+from higgskit.studies.vbf.stages import Classes
 from higgskit.vbf.sample import Sample
 
 _PAPER_SHARES = "Global-LO 55%, Dipole-LO 37%, Global-NLO 35% and Dipole-NLO 30%"
@@ -18,7 +18,7 @@ def mean(values: np.ndarray, weights: np.ndarray) -> Estimate:
     return Estimate(value, np.linalg.norm(weights * (values - value)) / weights.sum())
 
 
-def cross_sections(samples: Samples) -> Section:
+def cross_sections(samples: Classes) -> Section:
     every = samples.signals | {s.process: s for s in (samples.gluon_fusion, *samples.backgrounds)}
     sizes = {label: Estimate(*sample.cross_section) for label, sample in every.items()}
     cuts = list(samples.background.cut_flow)

@@ -167,6 +167,8 @@ class _Layer(torch.autograd.Function):
 
 def rectified_convolution(images: torch.Tensor, layer: torch.nn.Conv2d) -> torch.Tensor:
     """ReLU of `layer`, for images that are padded by one pixel before each axis and two after."""
+    if (images.dtype, images.shape[1]) != (torch.float32, CHANNELS):  # the kernels check nothing
+        raise TypeError(f"the images must have {CHANNELS} channels in single precision")
     filters = torch.tensordot(_G_G, layer.weight.permute(2, 3, 1, 0).flatten(0, 1), 1)
     pixels = images.permute(0, 2, 3, 1).contiguous()
     return _Layer.apply(pixels, filters, layer.bias).permute(0, 3, 1, 2)

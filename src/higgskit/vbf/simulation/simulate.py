@@ -28,6 +28,7 @@ from higgskit.vbf.simulation.shards import Shards
 from higgskit.vbf.simulation.worker import random_numbers
 
 SHARD_SIZE = 1000
+_SLOWER = {"w": 4}  # than the other processes, so that its shards are smaller by as much
 MOST_EVENTS = 1_000_000
 _FB_PER_PB = 1000
 _Q_CUT_OVER_XQCUT = 1.5  # MadGraph's default
@@ -153,7 +154,8 @@ def _from_pythia(settings: Settings, n: int | None, run: _Run) -> Sample:
     if not (isinstance(n, int | np.integer) and 0 < n <= MOST_EVENTS):
         raise InputError(f"n must be a number of events from 1 to {MOST_EVENTS:,}, not {n}")
     source = f"{settings.process}, {settings.recoil} recoil, seed {settings.seed}"
-    jobs = [{"size": rows.stop - rows.start} for rows in chunk_slices(int(n), SHARD_SIZE)]
+    size = SHARD_SIZE // _SLOWER.get(settings.process, 1)
+    jobs = [{"size": rows.stop - rows.start} for rows in chunk_slices(int(n), size)]
     with Shards(run.folder, settings, source) as shards:
         return _stamped(shards.collect(jobs, run.threads, run.progress), settings, source)
 
