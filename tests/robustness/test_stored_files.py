@@ -1,11 +1,12 @@
 """Files that higgskit wrote itself: transfer functions, MEM weights and VBF samples."""
 
 import json
+from random import Random
 
 import awkward as ak
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from robustness.damage import RANDOM, damaged_bytes, damaged_document, outcome
 
 from higgskit.mem.efficiency import Efficiency
@@ -60,6 +61,7 @@ def test_a_transfer_function_that_is_accepted_can_be_stored_again(folder, saved,
 
 @settings(max_examples=100)
 @given(random=RANDOM)
+@example(random=Random(320))  # it hits the compression method
 def test_damage_to_weights_is_noticed_or_harmless(folder, saved, random):
     found = outcome(Weights.load, folder / "weights.npz", damaged_bytes(saved["weights"], random))
     np.testing.assert_equal(vars(found or WEIGHTS), vars(WEIGHTS))

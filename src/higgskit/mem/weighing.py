@@ -27,7 +27,8 @@ from higgskit.version import __version__
 FORMAT_VERSION = 1
 
 _PER_EVENT = ("values", "errors", "status", "converged")
-_UNREADABLE = (OSError, ValueError, KeyError, EOFError, TypeError, zipfile.BadZipFile)
+# `zipfile` raises RuntimeError if damage makes a member look encrypted, or packed another way.
+_UNREADABLE = (OSError, ValueError, KeyError, EOFError, TypeError, RuntimeError, zipfile.BadZipFile)
 # Events × grid points in a group. Each cell of their integrals holds 18 times as many numbers.
 _GROUP_SIZE = 2**14
 
