@@ -216,5 +216,6 @@ def limit(
         if len(found.edges)
         else "From one bin: the background has too few simulated events to show a shape"
     )
-    lines += [] if found.valid else ["A fit failed: not to be trusted"]
+    if not found.valid:
+        lines.append("A fit failed: not to be trusted")
     _print(numbers | {"edges": found.edges.tolist()}, lines, as_json)

@@ -18,7 +18,6 @@ from higgskit.vbf.networks.tile_transform import CHANNELS, transform_with
 FILTER = 4
 _TILE = 6
 _SPAN = _TILE + FILTER - 1
-_PLACES = _SPAN * _SPAN
 _TILES_AT_ONCE = 80  # fewer would wait for the filters, and more would leave the cache
 
 
