@@ -16,8 +16,9 @@ from higgskit.errors import InputError
 from higgskit.io import jagged, table
 from higgskit.io.table import Columns, Piece, Table, blaming_the_file
 
-# Inflating is most of the time of reading. `uproot.ZLIB.library` would reach only the writer.
-uproot.compression._decompress_ZLIB.library = "isal"
+# Inflating is most of the time of reading, and libdeflate halves it on measured floats.
+# `uproot.ZLIB.library` would reach only the writer.
+uproot.compression._decompress_ZLIB.library = "deflate"
 
 Read = Callable[[int, int], dict[str, Any]]
 
