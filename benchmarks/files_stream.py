@@ -9,9 +9,10 @@ from timing import apart, call, command, duration, heading, result, row
 
 MILLION, MILLIONS = 1_000_000, 10
 INPUTS = [
-    (".parquet", "Snappy", "pyarrow"),
-    (".root", "ZLIB", "uproot"),
-    (".root", "LZ4", "uproot"),
+    (".parquet", "Snappy", "pyarrow", None),
+    (".root", "LZ4", "uproot", 400),
+    (".root", "ZLIB", "uproot", 400),
+    (".root", "ZLIB", "uproot", 32),
 ]
 
 
@@ -23,7 +24,7 @@ def columns(size, rng):
     return table
 
 
-def make(path, codec, millions):
+def make(path, codec, millions, basket_kilobytes):
     """Doubles. Snappy and zlib are what the libraries compress with by default."""
     import pyarrow as pa
     import pyarrow.parquet as pq
@@ -37,8 +38,9 @@ def make(path, codec, millions):
         return
     with uproot.recreate(path, compression=getattr(uproot, codec)(1)) as file:
         tree = file.mktree("events", {name: values.dtype for name, values in table.items()})
-        for start in [*range(0, MILLION, 50_000)] * millions:
-            tree.extend({name: values[start : start + 50_000] for name, values in table.items()})
+        entries = 1000 * basket_kilobytes // 8
+        for start in [*range(0, MILLION, entries)] * millions:
+            tree.extend({name: values[start : start + entries] for name, values in table.items()})
 
 
 def only_read(path):
@@ -58,19 +60,20 @@ def iterate(path):
 
 def main():
     heading()
-    for extension, codec, peer in INPUTS:
+    for extension, codec, peer, basket in INPUTS:
         with tempfile.TemporaryDirectory() as folder:
             path, output = Path(folder, f"in{extension}"), Path(folder, f"out{extension}")
-            apart(make, path, codec, 1)
+            apart(make, path, codec, 1, basket)
             command("higgskit", "kd", path, "-o", output)  # compiles, if need be
             small = command("higgskit", "kd", path, "-o", output)
             output.unlink()
-            apart(make, path, codec, MILLIONS)
+            apart(make, path, codec, MILLIONS, basket)
             ours, theirs = apart(iterate, path), apart(only_read, path)
             large = command("higgskit", "kd", path, "-o", output)
         beside = f"{peer}, only reading: {duration(theirs.wall)}"
+        stored = f"{codec}, baskets of {basket} kB" if basket else codec
         for work, cost in (
-            (f"`hk.iterate` over {extension} ({codec})", ours),
+            (f"`hk.iterate` over {extension} ({stored})", ours),
             ("`higgskit kd`", large),
         ):
             rate = result(MILLIONS / cost.wall, " million events/s", at_least=1.5)

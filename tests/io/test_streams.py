@@ -182,10 +182,8 @@ def test_a_large_basket_is_unpacked_once_and_worked_on_in_pieces(
     tmp_path, monkeypatch, pieces, threads
 ):
     hk.write(EVENTS, tmp_path / "events.root")
-    read, array = [], uproot.TBranch.array
-    monkeypatch.setattr(
-        uproot.TBranch, "array", lambda b, **k: read.append(b.name) or array(b, **k)
-    )
+    read, basket = [], uproot.TBranch.basket
+    monkeypatch.setattr(uproot.TBranch, "basket", lambda b, n: read.append(b.name) or basket(b, n))
     chunks = list(hk.iterate(tmp_path / "events.root", threads=threads))
     assert list(map(len, chunks)) == [5, 5, 5, 5, 3]
     assert len(read) == len(set(read)) > 20

@@ -14,11 +14,8 @@ import uproot
 from higgskit.compute.chunks import chunk_slices
 from higgskit.errors import InputError
 from higgskit.io import jagged, table
+from higgskit.io.root_baskets import Baskets, SharedFile
 from higgskit.io.table import Columns, Piece, Table, blaming_the_file
-
-# Inflating is most of the time of reading, and libdeflate halves it on measured floats.
-# `uproot.ZLIB.library` would reach only the writer.
-uproot.compression._decompress_ZLIB.library = "deflate"
 
 Read = Callable[[int, int], dict[str, Any]]
 
@@ -27,7 +24,7 @@ def open_root(path: Path) -> Any:
     """The top directory. Nothing is cached, so memory does not grow as the file is read."""
     with blaming_the_file(f"{path}, {path.stat().st_size} bytes"):
         # A Path, not a string: uproot would read a colon in the name as the start of a tree's.
-        directory = uproot.open(path, array_cache=None, handler=uproot.MultithreadedFileSource)
+        directory = uproot.open(path, array_cache=None, handler=SharedFile)
     size, expected = path.stat().st_size, directory.file.fEND
     if size < expected:
         directory.close()
@@ -76,12 +73,9 @@ class RootTable(Table):
 
     def pieces(self, names: Sequence[str], any_type: Set[str] = frozenset()) -> Iterator[Piece]:
         tree = self._files.enter_context(open_root(self._path))[self.tree]
-        if isinstance(tree, uproot.TTree):
-            reads = [partial(_read_branch, tree[name]) for name in names]
-        else:
-            wanted = {*names, *(name.split(".")[0] for name in names)}
-            reads = [partial(_read_fields, tree, [f for f in tree.field_names if f in wanted])]
-        for start, stop in entry_ranges(tree, names):
+        with blaming_the_file(self.place):
+            reads, ranges = _reads(tree, names), entry_ranges(tree, names)
+        for start, stop in ranges:
             stretch = _Stretch(reads, start, stop, self.place)
             for rows in chunk_slices(stop - start, table.PIECE_ENTRIES):
                 done = (start + rows.stop) / tree.num_entries
@@ -111,10 +105,16 @@ class _Stretch:
         return {name: jagged.column(arrays[name][rows], f"{self._place}: {name}") for name in names}
 
 
-def _read_branch(branch: Any, start: int, stop: int) -> dict[str, Any]:
+def _reads(tree: Any, names: Sequence[str]) -> list[Read]:
+    if isinstance(tree, uproot.TTree):
+        return [partial(_read_branch, name, Baskets(tree[name])) for name in names]
+    wanted = {*names, *(name.split(".")[0] for name in names)}
+    return [partial(_read_fields, tree, [f for f in tree.field_names if f in wanted])]
+
+
+def _read_branch(name: str, baskets: Baskets, start: int, stop: int) -> dict[str, Any]:
     """Branch by branch, because `TTree.arrays` would evaluate the names as Python."""
-    library = "np" if isinstance(branch.interpretation, uproot.AsDtype) else "ak"
-    return {branch.name: branch.array(entry_start=start, entry_stop=stop, library=library)}
+    return {name: baskets.array(start, stop)}
 
 
 def _read_fields(tree: Any, fields: list[str], start: int, stop: int) -> dict[str, Any]:

@@ -13,6 +13,7 @@ import numpy as np
 import uproot
 
 from higgskit.io.root import entry_ranges, open_root, rntuple_leaves
+from higgskit.io.root_baskets import Baskets, holds_numbers
 from higgskit.io.table import Sink, blaming_the_file
 
 TREE = "events"
@@ -60,10 +61,7 @@ def root_sink(
 
 def _copyable(branch: Any) -> bool:
     """Whether it holds numbers, lists of numbers or text, which is what uproot can write."""
-    kind = branch.interpretation
-    kind = kind.content if isinstance(kind, uproot.AsJagged) else kind
-    plain = isinstance(kind, uproot.AsDtype) and kind.to_dtype.base.names is None
-    return plain or isinstance(kind, uproot.AsStrings)
+    return holds_numbers(branch) or isinstance(branch.interpretation, uproot.AsStrings)
 
 
 def _fits_a_branch(field: ak.Array) -> bool:
@@ -92,20 +90,20 @@ def extended_tree_sink(
                 if branch.count_branch is not None and branch.count_branch.name in branches
             }
             # uproot writes the counter of a list by itself.
-            branches = {key: b for key, b in branches.items() if key not in counters.values()}
+            readers = {k: Baskets(b) for k, b in branches.items() if k not in counters.values()}
         else:
             # A member of a record is a branch `record.member`, as in a split TTree.
             leaves = rntuple_leaves(tree).items()
             lost = [key for key, leaf in leaves if not _fits_a_branch(leaf)]
-            branches = {key: tree[key] for key, _ in leaves if key not in (*lost, *added)}
+            readers = {key: tree[key] for key, _ in leaves if key not in (*lost, *added)}
         if lost:
             warnings.warn(f"{source}: cannot copy the objects in {', '.join(lost)}", stacklevel=2)
 
         def read(start: int, stop: int) -> dict[str, Any]:
             with blaming_the_file(f"{source}, after entry {start}"):
-                return {k: b.array(entry_start=start, entry_stop=stop) for k, b in branches.items()}
+                return {k: r.array(entry_start=start, entry_stop=stop) for k, r in readers.items()}
 
-        ranges = deque(entry_ranges(tree, list(branches)))
+        ranges = deque(entry_ranges(tree, list(readers)))
         held = np.empty((len(added), 0))
 
         def write(columns: Mapping[str, np.ndarray]) -> None:
