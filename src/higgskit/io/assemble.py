@@ -6,6 +6,7 @@ from os.path import commonprefix
 
 import numpy as np
 
+from higgskit.compute.tables import side_by_side
 from higgskit.errors import InputError
 from higgskit.events.particles import (
     ELECTRON,
@@ -106,7 +107,7 @@ class Assembler:
         if isinstance(origin, list):
             if nested := [name for name in names if isinstance(columns[name], Lists)]:
                 raise InputError(f"{self.place}: {nested[0]} holds lists, not one lepton's value")
-            table = np.stack(found, axis=1)
+            table = side_by_side([np.asarray(column) for column in found])
             return Lists(np.full(len(table), len(found)), table.ravel())
         lists = [column for column in found if isinstance(column, Lists)]
         if len(lists) < len(found):
@@ -225,7 +226,7 @@ def _momenta(values: dict[str, np.ndarray], ids: np.ndarray, unit: float) -> np.
         # As in ROOT, a negative mass stands for a negative m². No momentum means no energy.
         squared = px * px + py * py + pz * pz
         energy = np.sqrt(np.maximum(squared + mass * np.abs(mass) * (squared > 0), 0.0))
-    momenta = np.stack([px, py, pz, energy], axis=1)
+    momenta = side_by_side([px, py, pz, energy])
     return momenta if unit == 1.0 else momenta * unit
 
 

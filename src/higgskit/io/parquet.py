@@ -25,9 +25,10 @@ class ParquetTable(Table):
 
     def pieces(self, names: Sequence[str], any_type: Set[str] = frozenset()) -> Iterator[Piece]:
         stored = list(dict.fromkeys(self._leaves[name][0] for name in names))
-        # A buffer makes pyarrow read page by page, however large a row group is.
+        # A buffer makes pyarrow read page by page, however large a row group is. A page that
+        # does not fit into it is spared a copy.
         with pq.ParquetFile(
-            self._path, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True
+            self._path, buffer_size=1 << 14, pre_buffer=False, page_checksum_verification=True
         ) as file:
             size, done = file.metadata.num_rows, 0
             floats = _integers_with_gaps(file, stored)
@@ -71,6 +72,7 @@ def parquet_sink(
         use_dictionary=False,
         compression=codecs,
         write_statistics=False,
+        write_batch_size=table.PIECE_ENTRIES,
         store_schema=False,
     ) as writer:
         yield lambda columns: writer.write_batch(to_batch(columns).cast(schema))

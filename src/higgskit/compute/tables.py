@@ -1,0 +1,36 @@
+"""Makes rows out of columns."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from higgskit.compute.jit import lean_kernel
+
+
+def side_by_side(columns: Sequence[np.ndarray]) -> np.ndarray:
+    """`np.stack(columns, axis=1)`, which passes over its result once for each column.
+
+    Four columns of floats, such as a momentum's, take one pass and become doubles.
+    """
+    if len(columns) != 4 or any(
+        c.dtype.kind != "f" or c.shape != columns[0].shape for c in columns
+    ):
+        return np.stack(columns, axis=1)
+    a, b, c, d = (np.ascontiguousarray(column, float).view() for column in columns)
+    for view in (a, b, c, d):
+        view.flags.writeable = False  # One signature, whatever the reader gave.
+    table = np.empty((len(a), 4))
+    _interleave(a, b, c, d, table)
+    return table
+
+
+@lean_kernel
+def _interleave(
+    a: np.ndarray, b: np.ndarray, c: np.ndarray, d: np.ndarray, table: np.ndarray
+) -> None:
+    flat = table.reshape(-1)
+    for row in range(len(a)):
+        flat[4 * row] = a[row]
+        flat[4 * row + 1] = b[row]
+        flat[4 * row + 2] = c[row]
+        flat[4 * row + 3] = d[row]
