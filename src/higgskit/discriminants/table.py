@@ -11,7 +11,7 @@ from higgskit.discriminants.kd import log_densities, log_ratio
 from higgskit.discriminants.mela import MelaDiscriminants
 from higgskit.discriminants.names import column_name
 from higgskit.errors import InputError
-from higgskit.events.angles import angles
+from higgskit.events.angles import angles_to_fill
 from higgskit.events.container import Events
 from higgskit.events.status import Status
 from higgskit.processes.hypotheses import describe, terms_of
@@ -54,8 +54,9 @@ class Scorer:
         """`status`, masses and angles, each `me_<h>`, each `kd_<s>_<b>` and each of MELA's D."""
         device = device_named(self._device)
         job = self._hypotheses, self._settings, self._threads, device
-        squared = evaluate(events, *job)
-        values = dict(angles(events, self._threads))
+        angles, fill_angles = angles_to_fill(len(events), device)
+        squared = evaluate(events, *job, visit=fill_angles)
+        values = dict(angles)
         values |= {f"me_{column_name(label)}": CPU.put(me) for label, me in squared.items()}
         status, logs = CPU.put(squared.status), log_densities(squared, *job)
         scores = {

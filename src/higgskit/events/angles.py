@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from higgskit.compute.chunks import map_chunks
-from higgskit.events.container import Events
+from higgskit.compute.devices import CPU, Device
+from higgskit.events.container import ChunkVisitor, Events
 from higgskit.kinematics.angles import masses_and_angles
-from higgskit.kinematics.frames import Frame, to_rest_frame
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,12 +40,22 @@ def angles(events: Events, threads: int | None = None) -> Angles:
     Z1 is the opposite-sign same-flavour pair nearest to 91.1876 GeV. The four-lepton frame is
     reached by one boost, so `costheta_star` and `phi1` change under a boost along the beam.
     """
-    values = np.empty((8, len(events)))
+    found, fill = angles_to_fill(len(events))
+    map_chunks(
+        lambda chunk: fill(chunk, events.ordered(chunk).momenta),
+        events.chunks(threads=threads),
+        threads,
+    )
+    return found
 
-    def fill(chunk: slice) -> None:
-        momenta = events.ordered(chunk).momenta
-        to_rest_frame(momenta, Frame.SINGLE_BOOST)
-        values[:, chunk] = masses_and_angles(momenta)[:, : chunk.stop - chunk.start]
 
-    map_chunks(fill, events.chunks(threads=threads), threads)
-    return Angles(*values)
+def angles_to_fill(size: int, device: Device = CPU) -> tuple[Angles, ChunkVisitor]:
+    """Room for `size` events, and what fills a chunk of it."""
+    values = np.empty((8, size))
+
+    def fill(chunk: slice, momenta: np.ndarray) -> None:
+        values[:, chunk] = CPU.put(masses_and_angles(momenta, device))[
+            :, : chunk.stop - chunk.start
+        ]
+
+    return Angles(*values), fill

@@ -1,6 +1,6 @@
 """The container of four-lepton events."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +11,9 @@ from higgskit.compute.devices import CPU, Device, device_named, is_on_gpu
 from higgskit.errors import InputError
 from higgskit.events.checks import require_on_shell
 from higgskit.events.ordering import OrderedEvents, order_events
+
+# Is given a chunk and the momenta of `Events.ordered`, which it must not change.
+ChunkVisitor = Callable[[slice, np.ndarray], None]
 
 
 class Events:

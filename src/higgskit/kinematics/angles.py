@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from higgskit.compute.devices import CPU, Device
 from higgskit.compute.jit import formula, lean_kernel
-from higgskit.compute.lanes import absolute, batches, empty_lanes, sqrt, store, where
-from higgskit.kinematics.frames import boost_to_rest, velocity
+from higgskit.compute.lanes import absolute, batches, sqrt, store, where
+from higgskit.kinematics.frames import boost_to_rest, massless_pair, velocity
 from higgskit.kinematics.vectors import FourVector, choose, cross, dot, dot3, load_leptons
 
 
@@ -20,10 +21,18 @@ def _helicity_cosine(lepton: FourVector, boson: FourVector, axis: FourVector) ->
     return _cosine(boost_to_rest(lepton, velocity(boson)), axis)
 
 
+@formula
+def _at_rest(pair: tuple[FourVector, FourVector], u: FourVector) -> tuple[FourVector, FourVector]:
+    return boost_to_rest(pair[0], u), boost_to_rest(pair[1], u)
+
+
 @lean_kernel
 def _observables(momenta: np.ndarray, out: np.ndarray) -> None:
     for event in batches(momenta.shape[2]):
-        l11, l12, l21, l22 = load_leptons(momenta, event)
+        p1, p2, p3, p4 = load_leptons(momenta, event)
+        motion = velocity((p1 + p2) + (p3 + p4))
+        l11, l12 = _at_rest(massless_pair(p1, p2), motion)
+        l21, l22 = _at_rest(massless_pair(p3, p4), motion)
         z1, z2 = l11 + l12, l21 + l22
         mass = z1.t + z2.t
         zero = mass - mass
@@ -46,12 +55,12 @@ def _observables(momenta: np.ndarray, out: np.ndarray) -> None:
         store(out, (9, event), dot3(first, scattering))
 
 
-def masses_and_angles(momenta: np.ndarray) -> np.ndarray:
+def masses_and_angles(momenta: np.ndarray, device: Device = CPU) -> np.ndarray:
     """Rows of m4l, mZ1, mZ2, cos θ*, cos θ1, cos θ2, Φ and Φ1.
 
-    `momenta` (lepton, component, event) are massless and at rest, Z1 and negative leptons first.
+    `momenta` (lepton, component, event) are as measured, Z1 and negative leptons first.
     """
-    out = empty_lanes(10, momenta.shape[2])
-    _observables(momenta, out)
-    np.arctan2(out[6:8], out[8:10], out=out[6:8])
+    out = device.empty(10, momenta.shape[2])
+    device.run(_observables, momenta, out)
+    device.xp.arctan2(out[6:8], out[8:10], out=out[6:8])
     return out[:8]

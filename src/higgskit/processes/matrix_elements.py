@@ -11,7 +11,7 @@ from higgskit.amplitudes.electroweak import Electroweak
 from higgskit.compute.devices import CPU, Device, device_named
 from higgskit.compute.lanes import LANES
 from higgskit.errors import InputError
-from higgskit.events.container import Events
+from higgskit.events.container import ChunkVisitor, Events
 from higgskit.kinematics.frames import to_rest_frame
 from higgskit.processes.catalogue import hypothesis
 from higgskit.processes.hypotheses import Hypothesis
@@ -107,8 +107,12 @@ def evaluate(
     settings: Settings,
     threads: int | None = None,
     device: Device = CPU,
+    visit: ChunkVisitor | None = None,
 ) -> MatrixElements:
-    """`matrix_elements` with arguments that are already checked. The results stay on `device`."""
+    """`matrix_elements` with arguments that are already checked. The results stay on `device`.
+
+    `visit` spares other work on the same events from ordering them again.
+    """
     for each in hypotheses.values():
         if not isinstance(each, HypothesisLike):
             raise InputError(f"a hypothesis is one name or one Resonance, not {each!r}")
@@ -116,6 +120,8 @@ def evaluate(
 
     def at_rest(chunk: slice) -> Partial:
         momenta, flavour, codes = events.ordered(chunk, device)
+        if visit:
+            visit(chunk, momenta)
         system = to_rest_frame(momenta, settings.frame, device)
         luminosities = parton_luminosities(system, processes.states, settings, codes, device)
         pieces = processes.pieces(momenta, flavour, system.mass, device)
