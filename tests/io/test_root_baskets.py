@@ -8,16 +8,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from higgskit.io.root import open_root, tree_names
-from higgskit.io.root_baskets import Baskets, holds_numbers
+from higgskit.io.root_baskets import Baskets, SharedFile, holds_numbers
 
-SIZES = [3, 1, 7, 2, 2, 9, 1, 5]
+SIZES = [3, 1, 7, 2, 200, 90, 1, 5]  # the smallest do not compress, and are stored as they are
 
 
-@pytest.fixture(scope="module")
-def path(tmp_path_factory):
+@pytest.fixture(scope="module", params=[None, uproot.ZLIB(1), uproot.LZ4(1)], ids=str)
+def path(tmp_path_factory, request):
     rng, path = np.random.default_rng(3), tmp_path_factory.mktemp("baskets") / "tree.root"
     types = {"flat": "f4", "flag": bool, "rows": ("i2", (3,)), "lists": "var * float64"}
-    with uproot.recreate(path) as file:
+    with uproot.recreate(path, compression=request.param) as file:
         tree = file.mktree("tree", types | {"text": "string"})
         for size in SIZES:
             counts = rng.integers(3, size=size)
@@ -65,11 +65,13 @@ def test_so_have_the_branches_that_root_wrote(reference, name):
             assert_same_entries(branch, tree.num_entries // 3, tree.num_entries - 1)
 
 
-def test_a_range_costs_only_its_own_baskets(path, monkeypatch):
-    read, basket = [], uproot.TBranch.basket
+@pytest.mark.parametrize("name", ["flat", "rows", "lists"])
+def test_a_range_costs_only_its_own_baskets(path, monkeypatch, name):
+    read, chunk = [], SharedFile.chunk
     with open_root(path) as directory:
-        baskets = Baskets(directory["tree/lists"])
-        monkeypatch.setattr(uproot.TBranch, "basket", lambda b, n: read.append(n) or basket(b, n))
+        branch = directory["tree"][name]
+        baskets = Baskets(branch)
+        monkeypatch.setattr(SharedFile, "chunk", lambda f, a, b: read.append(a) or chunk(f, a, b))
         monkeypatch.delattr(uproot.TBranch, "entry_offsets")
         assert len(baskets.array(4, 13)) == 9
-    assert read == [2, 3]
+    assert read == branch.member("fBasketSeek")[2:4].tolist()

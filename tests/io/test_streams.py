@@ -13,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import higgskit as hk
+from higgskit.io.root_baskets import Baskets
 
 IDS, MOMENTA = toy(23)
 CARRIED = {
@@ -182,8 +183,8 @@ def test_a_large_basket_is_unpacked_once_and_worked_on_in_pieces(
     tmp_path, monkeypatch, pieces, threads
 ):
     hk.write(EVENTS, tmp_path / "events.root")
-    read, basket = [], uproot.TBranch.basket
-    monkeypatch.setattr(uproot.TBranch, "basket", lambda b, n: read.append(b.name) or basket(b, n))
+    read, array = [], Baskets.array
+    monkeypatch.setattr(Baskets, "array", lambda b, *ends: read.append(b) or array(b, *ends))
     chunks = list(hk.iterate(tmp_path / "events.root", threads=threads))
     assert list(map(len, chunks)) == [5, 5, 5, 5, 3]
     assert len(read) == len(set(read)) > 20
