@@ -1,14 +1,16 @@
 """Files that higgskit wrote itself: transfer functions, MEM weights and VBF samples."""
 
 import json
-from random import Random
+from zipfile import ZIP_BZIP2, ZIP_DEFLATED, ZIP_LZMA
 
 import awkward as ak
 import numpy as np
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import given, settings
 from robustness.damage import RANDOM, damaged_bytes, damaged_document, outcome
 
+from higgskit import InputError
+from higgskit.compute.parts import load_part
 from higgskit.mem.efficiency import Efficiency
 from higgskit.mem.shapes import CrystalBall, DoubleGaussian, Gaussian
 from higgskit.mem.store import load_transfer, save_transfer
@@ -59,9 +61,24 @@ def test_a_transfer_function_that_is_accepted_can_be_stored_again(folder, saved,
         assert load_transfer(folder / "again.json").cut == function.cut
 
 
+@pytest.mark.parametrize("method", [ZIP_DEFLATED, ZIP_BZIP2, ZIP_LZMA, 99])
+def test_a_changed_method_of_compression_is_damage(folder, saved, method):
+    content = bytearray(saved["weights"])
+    content[content.index(b"PK\1\2") + 10] = method  # in the zip file's directory
+    (path := folder / "method.npz").write_bytes(content)
+    with pytest.raises(InputError, match=r"method\.npz: the file is truncated or damaged"):
+        Weights.load(path)
+    assert load_part(path) is None
+
+
+def test_other_arrays_are_not_weights(folder):
+    np.savez(path := folder / "other.npz", values=[1.0])
+    with pytest.raises(InputError, match=r"other\.npz: not a file of weights"):
+        Weights.load(path)
+
+
 @settings(max_examples=100)
 @given(random=RANDOM)
-@example(random=Random(320))  # it hits the compression method
 def test_damage_to_weights_is_noticed_or_harmless(folder, saved, random):
     found = outcome(Weights.load, folder / "weights.npz", damaged_bytes(saved["weights"], random))
     np.testing.assert_equal(vars(found or WEIGHTS), vars(WEIGHTS))

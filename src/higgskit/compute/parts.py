@@ -3,7 +3,6 @@
 import functools
 import hashlib
 import shutil
-import zipfile
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -45,7 +44,7 @@ def load_part(path: Path) -> list[Arrays] | None:
     try:
         with path.open("rb") as file, np.load(file) as stored:
             count, *arrays = stored.values()
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+    except Exception:  # Damage can send zipfile down any of its decompressors.
         return None
     each = len(arrays) // int(count)
     return [arrays[start : start + each] for start in range(0, len(arrays), each)]

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import zipfile
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.lib.npyio import NpzFile
 
 from higgskit.compute.chunks import chunk_slices, map_chunks
 from higgskit.compute.parts import Arrays, part_path
@@ -19,6 +19,7 @@ from higgskit.compute.spread import Task, spread
 from higgskit.errors import InputError
 from higgskit.events.status import Status
 from higgskit.files import whole_file
+from higgskit.io.table import blaming_the_file
 from higgskit.mem.channel import NORMALISATION_ERROR, Channel, Grid, checked_grid, shape_of
 from higgskit.mem.integrator import integrate
 from higgskit.progress import Progress, silent
@@ -27,8 +28,6 @@ from higgskit.version import __version__
 FORMAT_VERSION = 1
 
 _PER_EVENT = ("values", "errors", "status", "converged")
-# `zipfile` raises RuntimeError if damage makes a member look encrypted, or packed another way.
-_UNREADABLE = (OSError, ValueError, KeyError, EOFError, TypeError, RuntimeError, zipfile.BadZipFile)
 # Events × grid points in a group. Each cell of their integrals holds 18 times as many numbers.
 _GROUP_SIZE = 2**14
 
@@ -83,19 +82,16 @@ class Weights:
 
     @staticmethod
     def load(path: str | Path) -> "Weights":
-        try:
-            with Path(path).open("rb") as file, np.load(file) as stored:
-                header = json.loads(str(stored["header"]))
-                version = header["format_version"]
-                if version == FORMAT_VERSION:
-                    arrays = {name: stored[name] for name in (*_PER_EVENT, "cross_sections")}
-                    return Weights(
-                        tuple(header["channels"]), checked_grid(header["grid"]), **arrays
-                    )
-        except _UNREADABLE as error:
-            cause = getattr(error, "strerror", None) or "not a file of weights, or a damaged one"
-            raise InputError(f"{path}: {cause}") from error
-        raise InputError(f"{path}: has format {version}; this higgskit reads {FORMAT_VERSION}")
+        with Path(path).open("rb") as file, blaming_the_file(str(path)), NpzFile(file) as stored:
+            if "header" not in stored:
+                raise InputError(f"{path}: not a file of weights")
+            header = json.loads(str(stored["header"]))
+            if (version := header["format_version"]) != FORMAT_VERSION:
+                raise InputError(
+                    f"{path}: has format {version}; this higgskit reads {FORMAT_VERSION}"
+                )
+            arrays = {name: stored[name] for name in (*_PER_EVENT, "cross_sections")}
+            return Weights(tuple(header["channels"]), checked_grid(header["grid"]), **arrays)
 
 
 @dataclass(frozen=True)
