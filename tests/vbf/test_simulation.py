@@ -12,6 +12,7 @@ from higgskit.vbf.detector.truth import truth_of
 from higgskit.vbf.selection import Cuts, decisions
 from higgskit.vbf.simulation import early_filter, lhe_parts, simulate
 from higgskit.vbf.simulation.settings import Settings
+from higgskit.vbf.simulation.shards import Shards
 from higgskit.vbf.simulation.shower import Shower
 
 FAST = ("PartonLevel:MPI = off",)
@@ -237,6 +238,13 @@ def test_hadronic_taus_are_found_in_their_share():
     central = np.abs(Objects.of(taus, record.momentum[:, taus]).eta) < 2.5
     found = len(truth_of(record, "").taus.pt)
     assert found / central.sum() == pytest.approx(0.648, abs=0.09)  # the PDG's branching ratio
+
+
+def test_samples_of_one_energy_share_their_pileup(tmp_path):
+    def pool(**settings):
+        return Shards(tmp_path, Settings(**settings), "source").pileup_pool()
+
+    assert pool(process="vbf") == pool(process="z", seed=2) != pool(process="z", sqrts=8000.0)
 
 
 def test_pileup_fills_the_towers_alone():

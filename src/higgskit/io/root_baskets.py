@@ -18,7 +18,7 @@ from uproot.source.chunk import Chunk, Source
 from uproot.source.cursor import Cursor
 from uproot.source.futures import TrivialFuture
 
-# Inflating is most of the time of reading, and libdeflate halves it on measured floats.
+# Inflating is most of the time of reading, and on measured floats libdeflate is the fastest.
 # `uproot.ZLIB.library` would reach only the writer.
 uproot.compression._decompress_ZLIB.library = "deflate"
 

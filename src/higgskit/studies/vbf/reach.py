@@ -16,9 +16,11 @@ _ERRORS = {"simulated events": False, "as many as data": True}
 def limits(cases: Mapping[str, tuple[Sample, Sample, str | Classifier]]) -> Section:
     figure, panels = new_panels(1, len(_ERRORS), size=(5.4, 3.7))
     percent: dict[str, dict[str, np.ndarray]] = {}
+    bins: dict[str, int] = {}  # the same for all errors
     for axes, (title, many) in zip(panels, _ERRORS.items(), strict=True):
         errors = vbf.Uncertainties(as_many_as_data=many)
         found = {name: vbf.limit(*case, uncertainties=errors) for name, case in cases.items()}
+        bins |= {name: len(each.edges) + 1 for name, each in found.items()}
         percent[title] = {
             name: 100 * np.where(each.valid, each.expected, np.nan) for name, each in found.items()
         }
@@ -35,7 +37,6 @@ def limits(cases: Mapping[str, tuple[Sample, Sample, str | Classifier]]) -> Sect
         return f"{bands[2]:.2f} ({bands[1]:.2f} to {bands[3]:.2f})"
 
     ours, large = (each["cnn"][2] for each in percent.values())
-    bins = {name: len(each.edges) + 1 for name, each in found.items()}  # the same for all errors
     rows = ([k, *(cell(each[k]) for each in percent.values()), str(bins[k])] for k in cases)
     return Section(
         "fig1",

@@ -11,7 +11,7 @@ from higgskit.studies.vbf import performance, reach, third_jet
 from higgskit.studies.vbf.stages import PILEUP, REFERENCE, Classes, Size, Stages, samples
 
 _COARSE, _BOTH = ("cnn",), ("cnn", "cnn-fine")
-QUICK, DEFAULT = Size(400, 10, _COARSE, _COARSE), Size(10_000, 20, _COARSE, ())
+QUICK, DEFAULT = Size(300, 10, _COARSE, _COARSE), Size(10_000, 20, _COARSE, ())
 PAPER = Size(200_000, 20, _BOTH, _BOTH)  # half of the events train
 
 

@@ -55,7 +55,8 @@ class Shards:
             shutil.rmtree(self.folder)
 
     def pileup_pool(self) -> Path:
-        path = self.folder / "pileup.npz"
+        """Beside the folder, since it serves every sample of this energy."""
+        path = part_path(self.folder.parent, "npz", f"pile-up at {self._settings.sqrts}".encode())
         if self._settings.pileup:
             self._run(path, {})
         return path
