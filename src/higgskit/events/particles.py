@@ -74,12 +74,12 @@ class Particles:
 
     def has_two_pairs(self, chosen: np.ndarray) -> np.ndarray:
         """Whether each entry's `chosen` leptons make two opposite-sign, same-flavour pairs."""
-        counts = np.bincount(self._kind[chosen], minlength=4 * len(self.counts))
+        counts = np.bincount(self._kind, chosen, 4 * len(self.counts))
         return np.minimum(counts[0::4], counts[1::4]) + np.minimum(counts[2::4], counts[3::4]) >= 2
 
     def count(self, chosen: np.ndarray) -> np.ndarray:
         """How many particles of each entry the mask `chosen` holds."""
-        return np.diff(offsets_of(chosen)[self.offsets])
+        return np.bincount(self.entry, chosen, len(self.counts)).astype(np.int64)
 
     def where(self, chosen: np.ndarray) -> "Particles":
         """The same entries with only the particles in the mask `chosen`."""

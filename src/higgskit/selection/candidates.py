@@ -10,7 +10,6 @@ from higgskit.events.particles import Entries, Particles, RowError, is_lepton, o
 from higgskit.events.status import Status
 from higgskit.selection.cut_flow import CutFlow, Step
 from higgskit.selection.cuts import Selection
-from higgskit.selection.fsr import first_of_each
 from higgskit.selection.leptons import cut_leptons
 from higgskit.selection.quadruplets import (
     CANDIDATE_CUTS,
@@ -19,6 +18,7 @@ from higgskit.selection.quadruplets import (
     Leptons,
     find_quadruplets,
 )
+from higgskit.selection.ranking import first_of_each
 
 Ranking = Callable[[Events], np.ndarray]
 
@@ -38,8 +38,8 @@ def candidates(entries: Entries, cuts: Selection, rank: Ranking) -> tuple[Events
         return Events(ids, momenta, columns=entries.columns | details, check=False), CutFlow()
 
     good = is_lepton(leptons.ids)
+    broken = leptons.count(good & _not_finite(leptons.momenta)) > 0
     with np.errstate(all="ignore"):
-        broken = leptons.count(good & ~np.isfinite(sum(leptons.momenta.T))) > 0
         masks, dressed = cut_leptons(entries, cuts)
     paired = leptons.has_two_pairs(good)
     steps: dict[str, np.ndarray | None] = {"two_pairs": paired & ~broken}
@@ -81,24 +81,31 @@ def candidates(entries: Entries, cuts: Selection, rank: Ranking) -> tuple[Events
     return events, CutFlow() if cuts == _NO_CUTS else _cut_flow(steps, entries)
 
 
+def _not_finite(momenta: np.ndarray) -> np.ndarray:
+    """`any(axis=1)` is slow on rows of four, so their flags are read as one integer."""
+    return (~np.isfinite(momenta, order="C")).view(np.int32)[:, 0] != 0
+
+
 def _pick(values: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     """An entry without a candidate gets NaN, or an id of 0, never another entry's values."""
-    nothing = np.full(
-        (1, *values.shape[1:]), np.nan if values.dtype.kind == "f" else 0, values.dtype
-    )
-    return np.concatenate([values, nothing]).take(chosen, axis=0)
+    nothing = np.nan if values.dtype.kind == "f" else 0
+    if not len(values):
+        return np.full((*chosen.shape, *values.shape[1:]), nothing, values.dtype)
+    picked = values.take(chosen, axis=0)
+    picked[chosen[:, 0] < 0] = nothing
+    return picked
 
 
 def _cut_flow(steps: dict[str, np.ndarray | None], entries: Entries) -> CutFlow:
     left = np.ones(len(entries), bool)
-    weights = entries.columns.get("weight", np.ones(len(entries)))
+    weights = entries.columns.get("weight")
     flow = []
     for name, step in {"all": left, **steps}.items():
         left = left if step is None else left & step
         skipped = len(entries) if step is None else 0
-        flow.append(
-            Step(name, int(np.count_nonzero(left)), float(weights.compress(left).sum()), skipped)
-        )
+        count = int(np.count_nonzero(left))
+        weight = count if weights is None else np.where(left, weights, 0).sum()
+        flow.append(Step(name, count, float(weight), skipped))
     return CutFlow(tuple(flow))
 
 
@@ -130,12 +137,13 @@ def _search(
     )
     offsets, positive = offsets_of(counts), counts - negative
     most = negative * (negative - 1) * positive * (positive - 1) // 4
+    distance = np.empty((MOST_LEPTONS, MOST_LEPTONS))
     for start, stop in _batches(most):
         size = most[start:stop].sum() + 1
         found, from_z = np.empty((size, 5), np.int64), np.empty(size)
         starts, stops = offsets[start:stop], offsets[start + 1 : stop + 1]
         rows = find_quadruplets(
-            starts, stops, leptons, Cuts.of(cuts), passed[start:stop], found, from_z
+            starts, stops, leptons, Cuts.of(cuts), distance, passed[start:stop], found, from_z
         )
         best = _best(found[:rows], from_z[:rows], leptons, rank if cuts.best == "kd" else None)
         chosen[start + best[:, 0]] = index[best[:, 1:]]

@@ -6,6 +6,7 @@ import numpy as np
 
 from higgskit.events.particles import Particles, runs
 from higgskit.selection.cuts import PhotonCuts
+from higgskit.selection.ranking import first_of_each
 
 # A photon this close to a lepton is the lepton's own energy, seen twice.
 _SAME_OBJECT = 0.001
@@ -63,9 +64,3 @@ def _pairs(photons: Particles, leptons: Particles) -> tuple[np.ndarray, np.ndarr
     lepton = runs(leptons.offsets[photons.entry], counts)
     eta, phi = photons.polar[1:, photon] - leptons.polar[1:, lepton]
     return photon, lepton, np.hypot(eta, np.pi - np.abs(np.pi - np.abs(phi)))
-
-
-def first_of_each(groups: np.ndarray, *keys: np.ndarray) -> np.ndarray:
-    """The index of the member of each group that sorts first by `keys`."""
-    order = np.lexsort((*keys[::-1], groups))
-    return order[np.diff(groups[order], prepend=-1) != 0]

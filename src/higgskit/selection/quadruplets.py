@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from higgskit.compute.jit import formula, kernel, routine
+from higgskit.compute.jit import formula, lean_kernel
 from higgskit.kinematics.pairing import PAIRING_MASS
 from higgskit.selection.cuts import Selection
 
@@ -76,7 +76,7 @@ def _from_z(mass: float) -> float:
     return abs(mass - PAIRING_MASS)
 
 
-@routine
+@formula
 def _cuts_passed(leptons: Leptons, four: tuple[int, int, int, int], cuts: Cuts) -> int:
     """How many of `CANDIDATE_CUTS` pass for (Z1's ℓ⁻, ℓ⁺, Z2's ℓ⁻, ℓ⁺) before one fails."""
     ids, bare, p, pt, eta, phi = leptons
@@ -122,12 +122,13 @@ def _cuts_passed(leptons: Leptons, four: tuple[int, int, int, int], cuts: Cuts) 
     return 7 if _outside(m4l, cuts.m4l) else 8
 
 
-@kernel
+@lean_kernel
 def find_quadruplets(
     starts: np.ndarray,
     stops: np.ndarray,
     leptons: Leptons,
     cuts: Cuts,
+    distance: np.ndarray,
     passed: np.ndarray,
     found: np.ndarray,
     from_z: np.ndarray,
@@ -137,10 +138,11 @@ def find_quadruplets(
     `passed` gets the most cuts that any candidate of an entry passes. Each quadruplet that passes
     all adds a row to `found` (the entry, then Z1's and Z2's leptons) and to `from_z` (|mZ1 − mZ|),
     for its pairing with Z1 nearest the Z mass. Returns the number of rows.
+
+    `distance` is room for each pair's, which is computed once so that candidates that share a Z1
+    tie exactly.
     """
     ids, rows = leptons.ids, 0
-    # Each pair's distance is computed once, so that candidates which share a Z1 tie exactly.
-    distance = np.empty((MOST_LEPTONS, MOST_LEPTONS))
     for entry in range(len(starts)):
         start, stop = starts[entry], stops[entry]
         middle = start
