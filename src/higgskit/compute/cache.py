@@ -25,14 +25,15 @@ _CHECKSUM_SIZE = hashlib.sha256().digest_size
 _IMPORT = re.compile(r"^ *(?:from|import) (higgskit[\w.]*)(?: import (\([^)]*|.*))?", re.MULTILINE)
 
 
-def _imported_files(source: str, root: Path) -> list[Path]:
-    """The files under `root` that the import statements in `source` name."""
-    candidates = []
+@functools.cache
+def _source_and_imports(path: Path, root: Path) -> tuple[str, list[Path]]:
+    """A file's text, and the files under `root` that its import statements name."""
+    source, candidates = path.read_text(encoding="utf-8"), []
     for module, names in _IMPORT.findall(source):
         base = root.joinpath(*module.split("."))
         for stem in [base, *(base / name for name in re.findall(r"\w+", names))]:
             candidates += [stem.with_suffix(".py"), stem / "__init__.py"]
-    return [path for path in candidates if path.is_file()]
+    return source, [each for each in candidates if each.is_file()]
 
 
 @functools.cache
@@ -43,8 +44,8 @@ def source_digest(path: Path, root: Path = _SOURCE_ROOT) -> str:
     while pending:
         current = pending.pop()
         if current not in sources:
-            sources[current] = current.read_text(encoding="utf-8")
-            pending += _imported_files(sources[current], root)
+            sources[current], imported = _source_and_imports(current, root)
+            pending += imported
     return hashlib.sha256("\0".join(sorted(sources.values())).encode()).hexdigest()[:20]
 
 

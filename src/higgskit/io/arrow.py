@@ -23,8 +23,10 @@ def to_arrow(values: np.ndarray) -> pa.Array:
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, buffer])
 
 
-def to_batch(columns: Mapping[str, np.ndarray]) -> pa.RecordBatch:
-    return pa.RecordBatch.from_arrays([to_arrow(v) for v in columns.values()], list(columns))
+def to_batch(columns: Mapping[str, np.ndarray], schema: pa.Schema | None = None) -> pa.RecordBatch:
+    """With a `schema`, only the columns of another type are cast, which spares a slow import."""
+    arrays = [to_arrow(values) for values in columns.values()]
+    return pa.RecordBatch.from_arrays(arrays, list(columns) if schema is None else None, schema)
 
 
 def to_numpy(array: pa.Array) -> np.ndarray:

@@ -75,5 +75,5 @@ def parquet_sink(
         write_batch_size=table.PIECE_ENTRIES,
         store_schema=False,
     ) as writer:
-        yield lambda columns: writer.write_batch(to_batch(columns).cast(schema))
+        yield lambda columns: writer.write_batch(to_batch(columns, schema))
         writer.add_key_value_metadata({"higgskit": json.dumps(metadata)})
