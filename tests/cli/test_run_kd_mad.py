@@ -150,3 +150,15 @@ def test_an_rntuple_with_lists_is_copied_to_a_tree(call, tmp_path):
     np.testing.assert_allclose(
         new["MEKD"].array(), hk.kd(EVENTS, "SMHiggs", **DEFAULTS), atol=1e-10
     )
+
+
+def test_an_array_in_a_split_class_is_copied_readably(call, tmp_path):
+    """ROOT names its branch with its size, which must not be doubled in the copy."""
+    columns = flat("{q}L{i}", {"id": IDS, **cartesian(MOMENTA)})
+    pairs = np.arange(24.0).reshape(12, 2)
+    write_root(path := tmp_path / "in.root", {"passedEvents": columns | {"pair_2_": pairs}})
+    path.write_bytes(path.read_bytes().replace(b"\7pair_2_", b"\7pair[2]"))
+    assert "pair[2]" in uproot.open(path)["passedEvents"]
+    call("runKD_MAD", "-f", "in.root")
+    new = uproot.open(tmp_path / "in_withDiscriminant.root")["passedEvents"]
+    assert new["pair"].array().tolist() == pairs.tolist()

@@ -75,3 +75,26 @@ def test_a_range_costs_only_its_own_baskets(path, monkeypatch, name):
         monkeypatch.delattr(uproot.TBranch, "entry_offsets")
         assert len(baskets.array(4, 13)) == 9
     assert read == branch.member("fBasketSeek")[2:4].tolist()
+
+
+def test_lists_without_a_table_take_their_lengths_from_the_counter(path, monkeypatch):
+    """As ROOT writes them with kGenerateOffsetMap, which uproot cannot."""
+    basket = Baskets._basket
+    monkeypatch.setattr(Baskets, "_basket", lambda *a: basket(*a)._replace(table=b""))
+    with open_root(path) as directory:
+        assert_same_entries(directory["tree/lists"], 2, 250)
+
+
+@pytest.mark.parametrize(("entry", "shift"), [(0, 8), (1, 800), (2, -800)])
+def test_a_list_that_leaves_its_place_is_damage(tmp_path, entry, shift):
+    with uproot.recreate(path := tmp_path / "tree.root", compression=None) as file:
+        tree = file.mktree("tree", {"x": "var * float64"})
+        for _ in range(2):
+            tree.extend({"x": ak.Array([[1.0] * 40] * 3)})
+    with uproot.open(path) as file:
+        table = file["tree/x"].member("fBasketSeek")[0] + file["tree/x"].basket(0).member("fLast")
+    content = bytearray(path.read_bytes())
+    np.frombuffer(content, ">i4", 4, table)[1 + entry] += shift
+    path.write_bytes(content)
+    with open_root(path) as directory, pytest.raises(ValueError, match="do not fit their baskets"):
+        Baskets(directory["tree/x"]).array(0, 6)

@@ -219,7 +219,7 @@ def _momenta(values: dict[str, np.ndarray], ids: np.ndarray, unit: float) -> np.
         # One tangent of the half angle takes a third of the time of a cosine and a sine.
         half = np.tan(0.5 * phi)
         scale = pt / (1 + half * half)
-        px, py, pz = scale * (1 - half * half), 2 * scale * half, pt * np.sinh(values["eta"])
+        px, py, pz = scale * (1 - half * half), scale * (2 * half), pt * np.sinh(values["eta"])
     energy = values.get("e")
     if energy is None:
         mass = values.get("mass")

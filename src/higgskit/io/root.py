@@ -14,7 +14,7 @@ import uproot
 from higgskit.compute.chunks import chunk_slices
 from higgskit.errors import InputError
 from higgskit.io import jagged, table
-from higgskit.io.root_baskets import Baskets, SharedFile
+from higgskit.io.root_baskets import Baskets, SharedFile, is_misread
 from higgskit.io.table import Columns, Piece, Table, blaming_the_file
 
 Read = Callable[[int, int], dict[str, Any]]
@@ -74,7 +74,7 @@ class RootTable(Table):
     def pieces(self, names: Sequence[str], any_type: Set[str] = frozenset()) -> Iterator[Piece]:
         tree = self._files.enter_context(open_root(self._path))[self.tree]
         with blaming_the_file(self.place):
-            reads, ranges = _reads(tree, names), entry_ranges(tree, names)
+            reads, ranges = _reads(tree, names, self.place), entry_ranges(tree, names)
         for start, stop in ranges:
             stretch = _Stretch(reads, start, stop, self.place)
             for rows in chunk_slices(stop - start, table.PIECE_ENTRIES):
@@ -105,8 +105,10 @@ class _Stretch:
         return {name: jagged.column(arrays[name][rows], f"{self._place}: {name}") for name in names}
 
 
-def _reads(tree: Any, names: Sequence[str]) -> list[Read]:
+def _reads(tree: Any, names: Sequence[str], place: str) -> list[Read]:
     if isinstance(tree, uproot.TTree):
+        for name in (name for name in names if is_misread(tree[name])):
+            raise InputError(f"{place}: cannot read {name}, text stored with kGenerateOffsetMap")
         return [partial(_read_branch, name, Baskets(tree[name])) for name in names]
     wanted = {*names, *(name.split(".")[0] for name in names)}
     return [partial(_read_fields, tree, [f for f in tree.field_names if f in wanted])]

@@ -5,10 +5,11 @@ ROOT's baskets start at 32 kB, so a large ntuple has thousands in each branch.
 
 import threading
 from bisect import bisect_left, bisect_right
+from functools import cached_property
 from pathlib import Path
 from queue import Queue
 from struct import Struct
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import uproot
@@ -17,6 +18,8 @@ from uproot.interpretation.library import Awkward, NumPy
 from uproot.source.chunk import Chunk, Source
 from uproot.source.cursor import Cursor
 from uproot.source.futures import TrivialFuture
+
+from higgskit.events.particles import offsets_of
 
 # Inflating is most of the time of reading, and on measured floats libdeflate is the fastest.
 # `uproot.ZLIB.library` would reach only the writer.
@@ -67,6 +70,23 @@ def holds_numbers(branch: Any) -> bool:
     return isinstance(kind, uproot.AsDtype) and kind.to_dtype.base.names is None
 
 
+def is_misread(branch: Any) -> bool:
+    """With ROOT's `kGenerateOffsetMap`, uproot takes the lengths of texts for their places."""
+    features = branch.member("fIOFeatures", none_if_missing=True)
+    is_text = isinstance(branch.interpretation, uproot.AsStrings)
+    return is_text and features is not None and bool(features.member("fIOBits"))
+
+
+class _Basket(NamedTuple):
+    values: np.ndarray  # as bytes
+    table: np.ndarray  # the same
+    key_length: int
+
+    def starts(self, first: int) -> np.ndarray:
+        """Of the entries, in bytes. The table has its length first, and a spare place last."""
+        return self.table.view(">i4")[1:-1] + np.int64(first - self.key_length)
+
+
 class Baskets:
     """Those of one branch.
 
@@ -76,47 +96,53 @@ class Baskets:
 
     def __init__(self, branch: Any) -> None:
         self._branch, self._kind = branch, branch.interpretation
-        self._are_lists = not isinstance(self._kind, uproot.AsDtype)
+        self._is_flat = holds_numbers(branch) and isinstance(self._kind, uproot.AsDtype)
         # The last may be stored inside the branch.
         count = branch.num_baskets - len(branch.embedded_baskets) if holds_numbers(branch) else 0
         self._offsets = branch.entry_offsets[: count + 1]
         self._places, self._sizes = branch.member("fBasketSeek"), branch.member("fBasketBytes")
 
+    @cached_property
+    def _counts(self) -> "Baskets | None":
+        """With `kGenerateOffsetMap`, only this other branch has the lengths of the lists."""
+        counter = self._branch.count_branch
+        return None if counter is None or counter is self._branch else Baskets(counter)
+
     def array(self, entry_start: int, entry_stop: int) -> Any:
-        """A NumPy array, or an awkward one where the entries differ in size."""
-        library = Awkward() if self._are_lists else NumPy()
+        """A NumPy array if each entry has as many numbers, or else an awkward one."""
+        library = NumPy() if self._is_flat else Awkward()
         branch, offsets, wanted = self._branch, self._offsets, (entry_start, entry_stop)
-        if entry_start < entry_stop <= offsets[-1]:
-            first, last = bisect_right(offsets, entry_start) - 1, bisect_left(offsets, entry_stop)
-            whole = self._joined(range(first, last), library)
-            ends = [offsets[first], offsets[last]]
-            if whole is not None and len(whole) == ends[1] - ends[0]:
-                options = {"ak_add_doc": False}
-                return self._kind.final_array({0: whole}, *wanted, ends, library, branch, options)
-        return branch.array(None, *wanted, library=library.name)
+        if not entry_start < entry_stop <= offsets[-1]:
+            return branch.array(None, *wanted, library=library.name)
+        first, last = bisect_right(offsets, entry_start) - 1, bisect_left(offsets, entry_stop)
+        # They are interpreted as if they were one.
+        baskets = [self._basket(number) for number in range(first, last)]
+        data = np.concatenate([b.values for b in baskets]) if baskets[1:] else baskets[0].values
+        bounds = self._bounds(baskets, offsets[first : last + 1])
+        whole = self._kind.basket_array(data, bounds, None, branch, {}, 0, library, {})
+        ends, options = [offsets[first], offsets[last]], {"ak_add_doc": False}
+        return self._kind.final_array({0: whole}, *wanted, ends, library, branch, options)
 
-    def _joined(self, numbers: range, library: Any) -> Any:
-        """As if they were one basket. None if their lengths are not as the branch describes."""
-        parts, starts, size = [], [], 0
-        for number in numbers:
-            values, table, key = self._contents(number)
-            entries = self._offsets[number + 1] - self._offsets[number]
-            if self._are_lists:
-                # The table has its length before it, a spare place at its end, and counts the key.
-                starts.append(table.view(">i4")[1:-1] + np.int64(size - key))
-                fits = len(starts[-1]) == entries
+    def _bounds(self, baskets: list[_Basket], offsets: list[int]) -> np.ndarray | None:
+        """The byte at which each list starts, and the last one ends. None if there are no lists."""
+        firsts = np.subtract(offsets, offsets[0])
+        edges = offsets_of(np.array([len(basket.values) for basket in baskets]))
+        if self._is_flat:
+            bounds, fits = None, np.array_equal(firsts * self._kind.itemsize, edges)
+        else:
+            if any(len(basket.table) for basket in baskets) or self._counts is None:
+                starts = [b.starts(edge) for b, edge in zip(baskets, edges, strict=False)]
+                bounds = np.concatenate([*starts, edges[-1:]])
             else:
-                fits = len(values) == entries * self._kind.itemsize
-            if not fits:
-                return None
-            parts.append(values)
-            size += len(values)
-        data = parts[0] if len(parts) == 1 else np.concatenate(parts)
-        bounds = np.concatenate([*starts, [size]]) if self._are_lists else None
-        return self._kind.basket_array(data, bounds, None, self._branch, {}, 0, library, {})
+                counts = self._counts.array(offsets[0], offsets[-1])
+                bounds = offsets_of(counts) * self._kind.content.itemsize
+            rising = len(bounds) == firsts[-1] + 1 and bool((bounds[1:] >= bounds[:-1]).all())
+            fits = rising and np.array_equal(bounds[firsts], edges)
+        if not fits:
+            raise ValueError(f"the entries of {self._branch.name} do not fit their baskets")
+        return bounds
 
-    def _contents(self, number: int) -> tuple[np.ndarray, np.ndarray, int]:
-        """The bytes of the values, those of the table of where entries start, the key's length."""
+    def _basket(self, number: int) -> _Basket:
         place, size = int(self._places[number]), int(self._sizes[number])
         chunk = self._branch.file.source.chunk(place, place + size)
         stored = chunk.raw_data
@@ -125,4 +151,4 @@ class Baskets:
         content = stored[key:]
         if len(content) != length:
             content = decompress(chunk, Cursor(place + key), {}, size - key, length).raw_data
-        return content[: end - key], content[end - key :], key
+        return _Basket(content[: end - key], content[end - key :], key)

@@ -13,7 +13,7 @@ import numpy as np
 import uproot
 
 from higgskit.io.root import entry_ranges, open_root, rntuple_leaves
-from higgskit.io.root_baskets import Baskets, holds_numbers
+from higgskit.io.root_baskets import Baskets, holds_numbers, is_misread
 from higgskit.io.table import Sink, blaming_the_file
 
 TREE = "events"
@@ -61,7 +61,8 @@ def root_sink(
 
 def _copyable(branch: Any) -> bool:
     """Whether it holds numbers, lists of numbers or text, which is what uproot can write."""
-    return holds_numbers(branch) or isinstance(branch.interpretation, uproot.AsStrings)
+    is_text = isinstance(branch.interpretation, uproot.AsStrings)
+    return holds_numbers(branch) or (is_text and not is_misread(branch))
 
 
 def _fits_a_branch(field: ak.Array) -> bool:
@@ -81,7 +82,8 @@ def extended_tree_sink(
         tree = directory[name]
         counters: dict[str, str] = {}
         if isinstance(tree, uproot.TTree):
-            branches = {b.name: b for b in tree.itervalues() if not b.branches}
+            # The writer would add the size of a member such as `x[3]` to its name once more.
+            branches = {b.name.partition("[")[0]: b for b in tree.itervalues() if not b.branches}
             lost = [key for key, branch in branches.items() if not _copyable(branch)]
             branches = {key: b for key, b in branches.items() if key not in (*lost, *added)}
             counters = {
@@ -91,11 +93,13 @@ def extended_tree_sink(
             }
             # uproot writes the counter of a list by itself.
             readers = {k: Baskets(b) for k, b in branches.items() if k not in counters.values()}
+            stored = [branches[key].name for key in readers]
         else:
             # A member of a record is a branch `record.member`, as in a split TTree.
             leaves = rntuple_leaves(tree).items()
             lost = [key for key, leaf in leaves if not _fits_a_branch(leaf)]
             readers = {key: tree[key] for key, _ in leaves if key not in (*lost, *added)}
+            stored = list(readers)
         if lost:
             warnings.warn(f"{source}: cannot copy the objects in {', '.join(lost)}", stacklevel=2)
 
@@ -103,7 +107,7 @@ def extended_tree_sink(
             with blaming_the_file(f"{source}, after entry {start}"):
                 return {k: r.array(entry_start=start, entry_stop=stop) for k, r in readers.items()}
 
-        ranges = deque(entry_ranges(tree, list(readers)))
+        ranges = deque(entry_ranges(tree, stored))
         held = np.empty((len(added), 0))
 
         def write(columns: Mapping[str, np.ndarray]) -> None:

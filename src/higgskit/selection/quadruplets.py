@@ -139,7 +139,7 @@ def find_quadruplets(
     all adds a row to `found` (the entry, then Z1's and Z2's leptons) and to `from_z` (|mZ1 − mZ|),
     for its pairing with Z1 nearest the Z mass. Returns the number of rows.
 
-    `distance` is room for each pair's, which is computed once so that candidates that share a Z1
+    `distance` is room for each pair's |m − mZ|, computed once so that candidates which share a Z1
     tie exactly.
     """
     ids, rows = leptons.ids, 0
