@@ -2,7 +2,6 @@
 
 import json
 import math
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -111,8 +110,8 @@ def simulate(
                 progress=progress,
             )
         finally:
-            with suppress(OSError):  # it stays if it holds anything
-                resume.rmdir()
+            if not any(resume.glob("*.shards")):  # there is nothing to resume
+                discard_parts(resume)
         sample.save(temporary)
     discard_parts(resume)
     value, error = (None if math.isnan(each) else each for each in sample.cross_section)
