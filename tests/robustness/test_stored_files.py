@@ -72,9 +72,11 @@ def test_a_changed_method_of_compression_is_damage(folder, saved, method):
 
 
 def test_other_arrays_are_not_weights(folder):
-    np.savez(path := folder / "other.npz", values=[1.0])
-    with pytest.raises(InputError, match=r"other\.npz: not a file of weights"):
-        Weights.load(path)
+    np.savez(folder / "other.npz", values=[1.0])
+    np.save(folder / "other.npy", [1.0])
+    for name in ("other.npz", "other.npy"):
+        with pytest.raises(InputError, match=f"{name}: not a file of weights"):
+            Weights.load(folder / name)
 
 
 @settings(max_examples=100)

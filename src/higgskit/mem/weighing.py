@@ -82,8 +82,8 @@ class Weights:
 
     @staticmethod
     def load(path: str | Path) -> "Weights":
-        with Path(path).open("rb") as file, blaming_the_file(str(path)), NpzFile(file) as stored:
-            if "header" not in stored:
+        with Path(path).open("rb") as file, blaming_the_file(str(path)):
+            if file.read(2) != b"PK" or "header" not in (stored := NpzFile(file)):
                 raise InputError(f"{path}: not a file of weights")
             header = json.loads(str(stored["header"]))
             if (version := header["format_version"]) != FORMAT_VERSION:
