@@ -12,23 +12,21 @@ def side_by_side(columns: Sequence[np.ndarray]) -> np.ndarray:
 
     Four columns of floats, such as a momentum's, take one pass and become doubles.
     """
-    if len(columns) != 4 or any(
-        c.dtype.kind != "f" or c.shape != columns[0].shape for c in columns
-    ):
+    alike = all(c.dtype.kind == "f" and c.shape == columns[0].shape for c in columns)
+    if len(columns) != 4 or not alike:
         return np.stack(columns, axis=1)
     a, b, c, d = (np.ascontiguousarray(column, float).view() for column in columns)
     for view in (a, b, c, d):
         view.flags.writeable = False  # One signature, whatever the reader gave.
     table = np.empty((len(a), 4))
-    _interleave(a, b, c, d, table)
+    _interleave(a, b, c, d, table.reshape(-1))
     return table
 
 
 @lean_kernel
 def _interleave(
-    a: np.ndarray, b: np.ndarray, c: np.ndarray, d: np.ndarray, table: np.ndarray
+    a: np.ndarray, b: np.ndarray, c: np.ndarray, d: np.ndarray, flat: np.ndarray
 ) -> None:
-    flat = table.reshape(-1)
     for row in range(len(a)):
         flat[4 * row] = a[row]
         flat[4 * row + 1] = b[row]

@@ -54,8 +54,7 @@ def angles_to_fill(size: int, device: Device = CPU) -> tuple[Angles, ChunkVisito
     values = np.empty((8, size))
 
     def fill(chunk: slice, momenta: np.ndarray) -> None:
-        values[:, chunk] = CPU.put(masses_and_angles(momenta, device))[
-            :, : chunk.stop - chunk.start
-        ]
+        padded = CPU.put(masses_and_angles(momenta, device))
+        values[:, chunk] = padded[:, : chunk.stop - chunk.start]
 
     return Angles(*values), fill
