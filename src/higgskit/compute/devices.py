@@ -44,6 +44,14 @@ def is_on_gpu(array: Any) -> bool:
     return hasattr(array, "__cuda_array_interface__")
 
 
+def read_only(array: np.ndarray) -> np.ndarray:
+    """A contiguous view that protects the caller's array, and gives kernels one signature."""
+    view = array.astype(array.dtype, order="C", copy=False).view()
+    if not is_on_gpu(view):
+        view.flags.writeable = False
+    return view
+
+
 def device_named(name: str) -> Device:
     if name == "cpu":
         return CPU

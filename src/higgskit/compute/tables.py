@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from higgskit.compute.devices import read_only
 from higgskit.compute.jit import lean_kernel
 
 
@@ -15,9 +16,7 @@ def side_by_side(columns: Sequence[np.ndarray]) -> np.ndarray:
     alike = all(c.dtype.kind == "f" and c.shape == columns[0].shape for c in columns)
     if len(columns) != 4 or not alike:
         return np.stack(columns, axis=1)
-    a, b, c, d = (np.ascontiguousarray(column, float).view() for column in columns)
-    for view in (a, b, c, d):
-        view.flags.writeable = False  # One signature, whatever the reader gave.
+    a, b, c, d = (read_only(column.astype(float, copy=False)) for column in columns)
     table = np.empty((len(a), 4))
     _interleave(a, b, c, d, table.reshape(-1))
     return table

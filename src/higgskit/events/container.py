@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from higgskit.compute.chunks import chunk_slices
-from higgskit.compute.devices import CPU, Device, device_named, is_on_gpu
+from higgskit.compute.devices import CPU, Device, device_named, is_on_gpu, read_only
 from higgskit.errors import InputError
 from higgskit.events.checks import require_on_shell
 from higgskit.events.ordering import OrderedEvents, order_events
@@ -60,7 +60,7 @@ class Events:
                 "Events takes ids of shape (n, 4) and momenta of shape (n, 4, 4), "
                 f"not {ids.shape} and {momenta.shape}"
             )
-        self.ids, self.momenta = _read_only(ids), _read_only(momenta)
+        self.ids, self.momenta = read_only(ids), read_only(momenta)
         self._known_status = None if status is None else np.asarray(status, dtype=np.uint8)
         self.columns = {name: np.asarray(values) for name, values in (columns or {}).items()}
         for name, values in {"status": self._known_status, **self.columns}.items():
@@ -130,14 +130,6 @@ class Events:
             ordered.status[rejected] = known[rejected]
             ordered.momenta[:, :, rejected] = np.nan
         return ordered
-
-
-def _read_only(array: np.ndarray) -> np.ndarray:
-    """A contiguous view that protects the caller's array, and gives kernels one signature."""
-    view = array.astype(array.dtype, order="C", copy=False).view()
-    if not is_on_gpu(view):
-        view.flags.writeable = False
-    return view
 
 
 def _pdg_codes(ids: np.ndarray) -> np.ndarray:

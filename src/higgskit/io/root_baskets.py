@@ -96,9 +96,10 @@ class Baskets:
 
     def __init__(self, branch: Any) -> None:
         self._branch, self._kind = branch, branch.interpretation
-        self._is_flat = holds_numbers(branch) and isinstance(self._kind, uproot.AsDtype)
+        numbers = holds_numbers(branch)
+        self._is_flat = numbers and isinstance(self._kind, uproot.AsDtype)
         # The last may be stored inside the branch.
-        count = branch.num_baskets - len(branch.embedded_baskets) if holds_numbers(branch) else 0
+        count = branch.num_baskets - len(branch.embedded_baskets) if numbers else 0
         self._offsets = branch.entry_offsets[: count + 1]
         self._places, self._sizes = branch.member("fBasketSeek"), branch.member("fBasketBytes")
 
@@ -124,23 +125,28 @@ class Baskets:
         return self._kind.final_array({0: whole}, *wanted, ends, library, branch, options)
 
     def _bounds(self, baskets: list[_Basket], offsets: list[int]) -> np.ndarray | None:
-        """The byte at which each list starts, and the last one ends. None if there are no lists."""
+        """`_list_bounds`, or None if there are no lists. Entries must end where baskets do."""
         firsts = np.subtract(offsets, offsets[0])
         edges = offsets_of(np.array([len(basket.values) for basket in baskets]))
         if self._is_flat:
             bounds, fits = None, np.array_equal(firsts * self._kind.itemsize, edges)
         else:
-            if any(len(basket.table) for basket in baskets) or self._counts is None:
-                starts = [b.starts(edge) for b, edge in zip(baskets, edges, strict=False)]
-                bounds = np.concatenate([*starts, edges[-1:]])
-            else:
-                counts = self._counts.array(offsets[0], offsets[-1])
-                bounds = offsets_of(counts) * self._kind.content.itemsize
+            bounds = self._list_bounds(baskets, offsets, edges)
             rising = len(bounds) == firsts[-1] + 1 and bool((bounds[1:] >= bounds[:-1]).all())
             fits = rising and np.array_equal(bounds[firsts], edges)
         if not fits:
             raise ValueError(f"the entries of {self._branch.name} do not fit their baskets")
         return bounds
+
+    def _list_bounds(
+        self, baskets: list[_Basket], offsets: list[int], edges: np.ndarray
+    ) -> np.ndarray:
+        """The byte at which each list starts, and the last one ends."""
+        if any(len(basket.table) for basket in baskets) or self._counts is None:
+            starts = [b.starts(edge) for b, edge in zip(baskets, edges, strict=False)]
+            return np.concatenate([*starts, edges[-1:]])
+        counts = self._counts.array(offsets[0], offsets[-1])
+        return offsets_of(counts) * self._kind.content.itemsize
 
     def _basket(self, number: int) -> _Basket:
         place, size = int(self._places[number]), int(self._sizes[number])

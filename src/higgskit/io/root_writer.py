@@ -92,14 +92,13 @@ def extended_tree_sink(
                 if branch.count_branch is not None and branch.count_branch.name in branches
             }
             # uproot writes the counter of a list by itself.
-            readers = {k: Baskets(b) for k, b in branches.items() if k not in counters.values()}
-            stored = [branches[key].name for key in readers]
+            branches = {key: b for key, b in branches.items() if key not in counters.values()}
+            readers = {key: Baskets(branch) for key, branch in branches.items()}
         else:
             # A member of a record is a branch `record.member`, as in a split TTree.
             leaves = rntuple_leaves(tree).items()
             lost = [key for key, leaf in leaves if not _fits_a_branch(leaf)]
-            readers = {key: tree[key] for key, _ in leaves if key not in (*lost, *added)}
-            stored = list(readers)
+            readers = branches = {k: tree[k] for k, _ in leaves if k not in (*lost, *added)}
         if lost:
             warnings.warn(f"{source}: cannot copy the objects in {', '.join(lost)}", stacklevel=2)
 
@@ -107,7 +106,7 @@ def extended_tree_sink(
             with blaming_the_file(f"{source}, after entry {start}"):
                 return {k: r.array(entry_start=start, entry_stop=stop) for k, r in readers.items()}
 
-        ranges = deque(entry_ranges(tree, stored))
+        ranges = deque(entry_ranges(tree, [branch.name for branch in branches.values()]))
         held = np.empty((len(added), 0))
 
         def write(columns: Mapping[str, np.ndarray]) -> None:
