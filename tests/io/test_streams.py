@@ -203,3 +203,15 @@ def test_a_damaged_basket_is_an_error_with_its_entries(tmp_path, pieces, threads
     path.write_bytes(content[: end - 6] + bytes(6) + content[end:])
     with pytest.raises(hk.InputError, match="entries 0 to 22: the file is truncated or damaged"):
         hk.read(path, threads=threads)
+
+
+def test_brackets_in_a_name_leave_a_root_file_readable(tmp_path):
+    with hk.TableWriter(tmp_path / "out.root") as writer:
+        writer.write({"x[2]": np.arange(3.0)})
+    assert uproot.open(tmp_path / "out.root")["events/x"].array().tolist() == [0, 1, 2]
+    with (
+        pytest.raises(hk.InputError, match=r"x\[0\] and x\[1\] apart"),
+        hk.TableWriter(tmp_path / "two.root") as writer,
+    ):
+        writer.write({"x[0]": np.zeros(3), "x[1]": np.ones(3)})
+    assert [path.name for path in tmp_path.iterdir()] == ["out.root"]

@@ -12,6 +12,7 @@ import awkward as ak
 import numpy as np
 import uproot
 
+from higgskit.errors import InputError
 from higgskit.io.root import entry_ranges, open_root, rntuple_leaves
 from higgskit.io.root_baskets import Baskets, holds_numbers, is_misread
 from higgskit.io.table import Sink, blaming_the_file
@@ -19,14 +20,23 @@ from higgskit.io.table import Sink, blaming_the_file
 TREE = "events"
 
 
+def _branch_name(name: str) -> str:
+    """ROOT takes brackets for an array's size, and the writer adds the true size by itself."""
+    return name.partition("[")[0]
+
+
 @contextmanager
 def _tree_sink(
     path: Path, name: str, types: dict[str, Any], metadata: Mapping[str, Any], **options: Any
 ) -> Iterator[Sink]:
+    keys: dict[str, str] = {}  # by the name of the branch
+    for key in types:
+        if (other := keys.setdefault(_branch_name(key), key)) != key:
+            raise InputError(f"ROOT cannot tell the columns {other} and {key} apart; use Parquet")
     # Uncompressed: measured floats shrink by a few percent, for several times the time.
     with path.open("w+b") as stream, uproot.recreate(stream, compression=None) as file:
-        tree = file.mktree(name, types, **options)
-        yield tree.extend
+        tree = file.mktree(name, {branch: types[key] for branch, key in keys.items()}, **options)
+        yield lambda columns: tree.extend({branch: columns[key] for branch, key in keys.items()})
         file["higgskit"] = json.dumps(metadata)
 
 
@@ -82,23 +92,21 @@ def extended_tree_sink(
         tree = directory[name]
         counters: dict[str, str] = {}
         if isinstance(tree, uproot.TTree):
-            # The writer would add the size of a member such as `x[3]` to its name once more.
-            branches = {b.name.partition("[")[0]: b for b in tree.itervalues() if not b.branches}
+            branches = {b.name: b for b in tree.itervalues() if not b.branches}
             lost = [key for key, branch in branches.items() if not _copyable(branch)]
             branches = {key: b for key, b in branches.items() if key not in (*lost, *added)}
             counters = {
-                key: branch.count_branch.name
+                _branch_name(key): branch.count_branch.name
                 for key, branch in branches.items()
                 if branch.count_branch is not None and branch.count_branch.name in branches
             }
             # uproot writes the counter of a list by itself.
-            branches = {key: b for key, b in branches.items() if key not in counters.values()}
-            readers = {key: Baskets(branch) for key, branch in branches.items()}
+            readers = {k: Baskets(b) for k, b in branches.items() if k not in counters.values()}
         else:
             # A member of a record is a branch `record.member`, as in a split TTree.
             leaves = rntuple_leaves(tree).items()
             lost = [key for key, leaf in leaves if not _fits_a_branch(leaf)]
-            readers = branches = {k: tree[k] for k, _ in leaves if k not in (*lost, *added)}
+            readers = {key: tree[key] for key, _ in leaves if key not in (*lost, *added)}
         if lost:
             warnings.warn(f"{source}: cannot copy the objects in {', '.join(lost)}", stacklevel=2)
 
@@ -106,7 +114,7 @@ def extended_tree_sink(
             with blaming_the_file(f"{source}, after entry {start}"):
                 return {k: r.array(entry_start=start, entry_stop=stop) for k, r in readers.items()}
 
-        ranges = deque(entry_ranges(tree, [branch.name for branch in branches.values()]))
+        ranges = deque(entry_ranges(tree, list(readers)))
         held = np.empty((len(added), 0))
 
         def write(columns: Mapping[str, np.ndarray]) -> None:
